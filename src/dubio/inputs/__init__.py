@@ -1,0 +1,1 @@
+"""Samples: features, images and signals."""

@@ -1,0 +1,125 @@
+"""The answers in a table's rows, whether class names, raters' columns, scores or counts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from dubio.base.arrays import FloatArray, IntArray
+from dubio.base.errors import InputError, listing
+from dubio.labels.columns import Columns
+from dubio.labels.labels import MAX_CLASSES, class_order, normalised
+from dubio.tables import Table
+from dubio.tables.reading import CLASS_PREFIXES
+from dubio.tables.table import name_key, tidy_name
+
+
+@dataclass(frozen=True)
+class Answers:
+    """One entry for each class that a row names.
+
+    Attributes
+    ----------
+    row, rater, label
+        Positions in the table, among the raters' columns (0 without them) and among `classes`.
+    amount
+        1 for a name, a share for a score, or a count.
+    counted
+        Whether the amounts came from vote counts.
+    """
+
+    row: IntArray
+    rater: IntArray
+    label: IntArray
+    amount: FloatArray
+    classes: tuple[str, ...]
+    counted: bool
+
+
+def class_columns(table: Table) -> list[str]:
+    """The columns that hold an expert's scores or, failing those, vote counts."""
+    # Beside `predicted` the scores are a model's. An audit, marked by `given`, carries the input's own.
+    predictions = "predicted" in table and "given" not in table
+    for prefix in ("n_",) if predictions else CLASS_PREFIXES:
+        # One such column alone, like p_value, is no distribution.
+        if len(found := [name for name in table.columns if name.startswith(prefix) and name[2:]]) > 1:
+            return found
+    return []
+
+
+def read_answers(table: Table, columns: Columns) -> Answers:
+    """Every answer in the table. In a row that has both, scores or counts win over the name."""
+    scored = [] if columns.raters else class_columns(table)
+    named = [table.find(name) for name in columns.raters] or (["label"] if "label" in table else [])
+    codes, names = _read_names(table, named)
+    abstain = {name_key(name) for name in columns.abstain}
+    amounts = _read_amounts(table, scored)
+    score_names = [tidy_name(name[2:]) for name in scored]
+    amounts[:, [name_key(name) in abstain for name in score_names]] = 0
+    counted = bool(scored) and scored[0].startswith("n_")
+    amounts = amounts if counted else normalised(amounts)
+
+    classes = _classes(table, score_names, names, abstain, columns)
+    position = {name_key(name): index for index, name in enumerate(classes)}
+    name_labels = np.array([*(position.get(name_key(name), -1) for name in names), -1])[codes]
+    name_labels[amounts.any(axis=1)] = -1
+    score_labels = np.array([position.get(name_key(name), -1) for name in score_names], dtype=int)
+    name_rows, raters = np.nonzero(name_labels >= 0)
+    score_rows, score_columns = np.nonzero(amounts)
+    return Answers(
+        row=np.concatenate([name_rows, score_rows]),
+        rater=np.concatenate([raters, np.zeros_like(score_rows)]),
+        label=np.concatenate([name_labels[name_rows, raters], score_labels[score_columns]]),
+        amount=np.concatenate([np.ones(len(name_rows)), amounts[score_rows, score_columns]]),
+        classes=classes,
+        counted=counted,
+    )
+
+
+def _read_names(table: Table, named: list[str]) -> tuple[IntArray, list[str]]:
+    """(rows, columns) codes into one list of names."""
+    stacked = pd.DataFrame({"label": table.cells[named].to_numpy().ravel()}, dtype=object)
+    codes, names = Table(stacked, table.source, table.folder).names("label")
+    return codes.reshape(len(table), len(named)), names
+
+
+def _read_amounts(table: Table, scored: list[str]) -> FloatArray:
+    amounts = np.array([table.numbers(name) for name in scored]).reshape(len(scored), len(table)).T
+    for row, column in np.argwhere((amounts < 0) | np.isinf(amounts))[:1]:
+        raise table.error(
+            row, f"{scored[column]} is {amounts[row, column]:g}. It must be a number from 0 up."
+        )
+    filled = ~np.isnan(amounts).all(axis=1)
+    amounts = np.nan_to_num(amounts)
+    for row in np.flatnonzero(filled & ~amounts.any(axis=1))[:1]:
+        noun = "count" if scored[0].startswith("n_") else "score"
+        raise table.error(
+            row, f"the {noun}s {listing(scored)} are all 0. Give a {noun}, or leave them all empty."
+        )
+    return amounts
+
+
+def _classes(
+    table: Table, score_names: list[str], names: list[str], abstain: set[str], columns: Columns
+) -> tuple[str, ...]:
+    scored = {name_key(name): name for name in score_names if name_key(name) not in abstain}
+    named = {name_key(name): name for name in names if name_key(name) not in abstain}
+    if scored and named and not scored.keys() & named.keys():
+        raise InputError(
+            f"{table.source} has columns of scores or counts for {listing(scored.values())}, but its labels are "
+            f"{listing(named.values())}. Rename the p_ or n_ columns if they are not about classes."
+        )
+    found = named | scored
+    if len(found) > MAX_CLASSES:
+        raise InputError(
+            f"{table.source} names {len(found):,} classes, and the limit is {MAX_CLASSES:,}. "
+            "Is the right column being read as the label?"
+        )
+    if not columns.order:
+        return class_order(found.values())
+    order = {name_key(name): found.get(name_key(name), tidy_name(name)) for name in columns.order}
+    if missing := [name for key, name in found.items() if key not in order]:
+        raise InputError(
+            f"{table.source} names {listing(missing)}, which --order leaves out. List every class."
+        )
+    return tuple(order.values())

@@ -1,0 +1,44 @@
+"""What a label table's columns are called, and what its answers mean."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+ROLES = ("item", "path", "label", "annotator", "patient", "split", "weight")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """How to read a label table that departs from the standard form.
+
+    Attributes
+    ----------
+    item, path, label, annotator, patient, split, weight
+        The table's own name for that column.
+    raters
+        Columns that each hold one annotator's answers.
+    abstain
+        Answers that mean "can't tell", and count as no answer.
+    order
+        All the classes, lowest grade first.
+    """
+
+    item: str | None = None
+    path: str | None = None
+    label: str | None = None
+    annotator: str | None = None
+    patient: str | None = None
+    split: str | None = None
+    weight: str | None = None
+    raters: Sequence[str] = ()
+    abstain: Sequence[str] = ()
+    order: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for name in ("raters", "abstain", "order"):
+            value = getattr(self, name)
+            object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(map(str, value)))
+
+    @property
+    def renamed(self) -> dict[str, str]:
+        """For each standard column that the table calls something else, the table's name."""
+        return {role: name for role in ROLES if (name := getattr(self, role))}

@@ -1,0 +1,76 @@
+"""Splits and folds that keep each patient on one side and each class on all sides."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dubio.base.arrays import BoolArray, FloatArray, IntArray
+from dubio.base.errors import InputError
+from dubio.base.seeds import generator
+from dubio.labels.labels import Labels
+
+SPLIT_NAMES = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["valid", "validation", "val", "dev"], "valid"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+
+
+def assign_folds(labels: Labels, among: BoolArray, folds: int, seed: int) -> IntArray:
+    """A fold from 0 for each of the chosen items, and -1 for the rest. Few patients make fewer folds."""
+    patients = len(np.unique(labels.groups[among]))
+    if patients < 2:
+        noun = "labelled items" if labels.patients is None else "patients with labels"
+        raise InputError(f"Cross-validation needs at least 2 {noun} to train on, and there is {patients}.")
+    folds = min(folds, patients)
+    parts = np.full(len(labels), -1)
+    parts[among] = _deal(labels.take(among), np.full(folds, 1 / folds), generator(seed, "folds"))
+    return parts
+
+
+def hold_out(labels: Labels, part: str, share: float, seed: int) -> Labels:
+    """The labels with about `share` of the training items moved, by patient, to the split `part`."""
+    split = np.full(len(labels), "train", dtype=object) if labels.split is None else labels.split.copy()
+    among = labels.within("train")
+    if len(np.unique(labels.groups[among])) > 2:
+        dealt = _deal(labels.take(among), np.array([1 - share, share]), generator(seed, "hold out", part))
+        split[np.isin(labels.groups, labels.groups[among][dealt == 1])] = part
+    return replace(labels, split=split)
+
+
+def _deal(labels: Labels, shares: FloatArray, random: np.random.Generator) -> IntArray:
+    """A part for each item, such that each part gets about its share of every class."""
+    if labels.groups.max() + 1 == len(labels):
+        return _deal_items(labels.given, shares, random)
+    counts = np.zeros((labels.groups.max() + 1, len(labels.classes)))
+    np.add.at(counts, (labels.groups, labels.given), 1)
+    return _deal_patients(counts / counts.sum(axis=0).clip(min=1), shares, random)[labels.groups]
+
+
+def _deal_items(given: IntArray, shares: FloatArray, random: np.random.Generator) -> IntArray:
+    """Line the items up by class and deal them out in turn, each part as often as its share."""
+    turns = np.concatenate([(np.arange(len(given)) + 0.5) / share for share in shares])
+    in_turn = np.argsort(turns, kind="stable")[: len(given)] // len(given)
+    if shares[0] > shares[1]:
+        # The first part is the one to train on: a class's only item belongs there.
+        in_turn[np.bincount(given)[np.sort(given)] == 1] = 0
+    parts = np.empty(len(given), dtype=int)
+    parts[np.lexsort((random.random(len(given)), given))] = in_turn
+    return parts
+
+
+def _deal_patients(portions: FloatArray, shares: FloatArray, random: np.random.Generator) -> IntArray:
+    """Give each patient, larger ones first, to the part that is shortest of the classes they hold."""
+    # The jitter lets the seed matter, which an order by size alone would not.
+    order = np.argsort(-portions.sum(axis=1) * random.uniform(0.25, 1, len(portions)))
+    held = np.zeros((len(shares), portions.shape[1]))
+    parts = np.empty(len(portions), dtype=int)
+    for dealt, patient in enumerate(order):
+        portion = portions[patient]
+        fullness = ((held + portion / 2) @ portion + 1e-9 * held.sum(axis=1)) / shares
+        empty = ~held.any(axis=1)
+        if empty.sum() >= len(order) - dealt:
+            fullness[~empty] = np.inf
+        parts[patient] = fullness.argmin()
+        held[parts[patient]] += portion
+    return parts

@@ -1,0 +1,134 @@
+"""Reading CSV, TSV and Excel files into a `Table`."""
+
+import csv
+import io
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+from python_calamine import CalamineError
+
+from dubio.base.errors import InputError
+from dubio.tables.table import Table
+
+TableSource = str | os.PathLike[str] | pd.DataFrame
+
+MAX_BYTES = 2**31
+CLASS_PREFIXES = ("p_", "n_")
+
+_SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
+_DELIMITERS = ",;\t|"
+_HEADER_WITHIN_ROWS = 30
+
+
+def read_table(
+    source: TableSource, known: Collection[str], renamed: Mapping[str, str] | None = None
+) -> Table:
+    """Read a table, skipping empty rows and any title above the header.
+
+    Parameters
+    ----------
+    source
+        A CSV or TSV file in UTF-8, a workbook (its first sheet), or a DataFrame.
+    known
+        The columns that the caller understands, in lower case. They mark the header row, and get this
+        spelling whatever their case in the file.
+    renamed
+        For a known column, the user's own name for it.
+    """
+    renamed = renamed or {}
+    markers = {name.strip().casefold() for name in [*known, *renamed.values()]}
+    table = Table.of(source) if isinstance(source, pd.DataFrame) else _read_file(Path(source), markers)
+    if not len(table):
+        raise InputError(f"{table.source} has no rows under its header.")
+    table = _with_columns(table, [_spelled(name, known) for name in table.columns])
+    standard = {table.find(theirs): ours for ours, theirs in renamed.items()}
+    displaced = {ours: f"original_{ours}" for ours in renamed}
+    return _with_columns(table, [(displaced | standard).get(name, name) for name in table.columns])
+
+
+def _spelled(name: str, known: Collection[str]) -> str:
+    name = name.strip()
+    if name.casefold() in known:
+        return name.casefold()
+    return name[:2].lower() + name[2:] if name.lower().startswith(CLASS_PREFIXES) else name
+
+
+def _with_columns(table: Table, names: list[str]) -> Table:
+    name, count = Counter(names).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{table.source} has {count} columns called {name!r}. Rename or remove all but one.")
+    return replace(table, cells=table.cells.set_axis(names, axis=1))
+
+
+def _read_file(path: Path, markers: set[str]) -> Table:
+    if not path.is_file():
+        raise InputError(f"{path} is a folder, not a table." if path.is_dir() else f"{path} does not exist.")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is larger than {MAX_BYTES // 2**30} GiB, the limit for a table.")
+    try:
+        if path.suffix.lower() in _SPREADSHEETS:
+            grid, delimiter = _read_sheet(path, markers), ""
+        else:
+            grid, delimiter = _read_text(path.read_text(encoding="utf-8-sig"), markers)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' or as xlsx.") from error
+    except pd.errors.EmptyDataError as error:
+        raise InputError(f"{path} is empty.") from error
+    except (OSError, ValueError, csv.Error, CalamineError) as error:
+        cause = str(error).removeprefix("Error tokenizing data. C error: ").strip()
+        raise InputError(f"{path} cannot be read as a table: {cause}.") from error
+    return Table(_under_header(grid), str(path), path.parent, decimal_comma=delimiter == ";")
+
+
+def _read_sheet(path: Path, markers: set[str]) -> pd.DataFrame:
+    grid = pd.read_excel(path, engine="calamine", header=None, dtype=str, na_filter=False).astype(object)
+    if grid.empty:
+        raise pd.errors.EmptyDataError
+    _, header = _find_header(grid.head(_HEADER_WITHIN_ROWS).to_numpy().tolist(), markers)
+    return grid.set_axis(grid.index + 1).iloc[header:]
+
+
+def _read_text(text: str, markers: set[str]) -> tuple[pd.DataFrame, str]:
+    lines = list(islice(io.StringIO(text), _HEADER_WITHIN_ROWS))
+    found = {each: _find_header(csv.reader(lines, delimiter=each), markers) for each in _DELIMITERS}
+    delimiter = max(found, key=lambda each: found[each][0])
+    header = found[delimiter][1]
+    grid = pd.read_csv(
+        io.StringIO(text),
+        sep=delimiter,
+        header=None,
+        skiprows=header,
+        dtype=object,
+        na_filter=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+    )
+    return grid.set_axis(grid.index + header + 1), delimiter
+
+
+def _find_header(rows: Iterable[list[str]], markers: set[str]) -> tuple[tuple[int, int], int]:
+    """The first row with the most known names, or else the most cells: its score and its position."""
+
+    def score(row: list[str]) -> tuple[int, int]:
+        cells = [cell.strip().casefold() for cell in row if cell.strip()]
+        known = sum(cell in markers or cell.startswith(CLASS_PREFIXES) for cell in cells)
+        return min(known, 2), min(len(cells), 2)
+
+    scores = [score(row) for row in rows] or [(0, 0)]
+    return max(scores), scores.index(max(scores))
+
+
+def _under_header(grid: pd.DataFrame) -> pd.DataFrame:
+    """The rows and columns that hold something, named by the grid's first row."""
+    names = [name.strip() or f"column_{number}" for number, name in enumerate(grid.iloc[0], start=1)]
+    body = grid.iloc[1:].set_axis(names, axis=1)
+    blank = body
+    for position in range(body.shape[1]):
+        blank = blank.loc[[not cell or cell.isspace() for cell in blank.iloc[:, position].to_numpy()]]
+    filled = [bool(name.strip()) or any(body.iloc[:, at]) for at, name in enumerate(grid.iloc[0])]
+    return body.drop(index=blank.index).loc[:, filled]

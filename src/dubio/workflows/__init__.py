@@ -1,0 +1,1 @@
+"""One function for each command. Each imports torch only when it must."""
