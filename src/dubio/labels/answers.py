@@ -86,17 +86,13 @@ def _read_names(table: Table, named: list[str]) -> tuple[IntArray, list[str]]:
 def _read_amounts(table: Table, scored: list[str]) -> FloatArray:
     amounts = np.array([table.numbers(name) for name in scored]).reshape(len(scored), len(table)).T
     for row, column in np.argwhere((amounts < 0) | np.isinf(amounts))[:1]:
-        raise table.error(
-            row, f"{scored[column]} is {amounts[row, column]:g}. It must be a number from 0 up."
-        )
+        raise table.error(row, f"{scored[column]} is {amounts[row, column]:g}. It must be a number from 0 up.")
     filled = ~np.isnan(amounts).all(axis=1)
     amounts = np.nan_to_num(amounts)
     for row in np.flatnonzero(filled & ~amounts.any(axis=1))[:1]:
         noun = "count" if scored[0].startswith("n_") else "score"
-        raise table.error(
-            row, f"the {noun}s {listing(scored)} are all 0. Give a {noun}, or leave them all empty."
-        )
-    return amounts
+        raise table.error(row, f"the {noun}s {listing(scored)} are all 0. Give a {noun}, or leave them all empty.")
+    return np.asarray(amounts)
 
 
 def _classes(
@@ -119,7 +115,5 @@ def _classes(
         return class_order(found.values())
     order = {name_key(name): found.get(name_key(name), tidy_name(name)) for name in columns.order}
     if missing := [name for key, name in found.items() if key not in order]:
-        raise InputError(
-            f"{table.source} names {listing(missing)}, which --order leaves out. List every class."
-        )
+        raise InputError(f"{table.source} names {listing(missing)}, which --order leaves out. List every class.")
     return tuple(order.values())

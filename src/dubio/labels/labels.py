@@ -147,12 +147,8 @@ class Labels:
         """The same labels over other classes, which must cover those in use. `whose` names them in the error."""
         position = {name_key(name): index for index, name in enumerate(classes)}
         moved = np.array([position.get(name_key(name), -1) for name in self.classes], dtype=int)
-        if unknown := [
-            self.classes[at] for at in np.flatnonzero((moved < 0) & self.distributions.any(axis=0))
-        ]:
-            raise InputError(
-                f"The labels name {listing(unknown)}, but {whose} has only {listing(classes, 20)}."
-            )
+        if unknown := [self.classes[at] for at in np.flatnonzero((moved < 0) & self.distributions.any(axis=0))]:
+            raise InputError(f"The labels name {listing(unknown)}, but {whose} has only {listing(classes, 20)}.")
         distributions = np.zeros((len(self), len(classes)))
         distributions[:, moved[moved >= 0]] = self.distributions[:, moved >= 0]
         votes = self.votes and replace(self.votes, label=moved[self.votes.label])

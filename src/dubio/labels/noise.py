@@ -63,9 +63,7 @@ class Noise:
             return (1 - self.rate) * np.eye(classes) + self.rate * destinations(classes)
         matrix = np.asarray(self.matrix, dtype=float)
         if matrix.shape != (classes, classes) or (matrix < 0).any() or not np.allclose(matrix.sum(axis=1), 1):
-            raise InputError(
-                f"The noise matrix must be {classes} × {classes}, with rows of chances that sum to 1."
-            )
+            raise InputError(f"The noise matrix must be {classes} × {classes}, with rows of chances that sum to 1.")
         return matrix
 
 

@@ -40,9 +40,7 @@ class Sheet:
 
     def beside(self, frame: pd.DataFrame, to: Path) -> pd.DataFrame:
         """A frame with a row for each item, followed by the table's other columns, for the folder `to`."""
-        return pd.concat(
-            [frame.reset_index(drop=True), self.table.carried(to, without=frame.columns)], axis=1
-        )
+        return pd.concat([frame.reset_index(drop=True), self.table.carried(to, without=frame.columns)], axis=1)
 
 
 def read_labels(source: LabelSource, columns: Columns | None = None, *, required: bool = True) -> Sheet:
@@ -75,9 +73,7 @@ def read_labels(source: LabelSource, columns: Columns | None = None, *, required
     )
     votes = Votes(answer_items, annotator, answers.label, answers.amount * trust, annotators)
 
-    shared = {
-        name: _shared_by_item(table, name, item_of_row, first_rows) for name in ("path", "patient", "split")
-    }
+    shared = {name: _shared_by_item(table, name, item_of_row, first_rows) for name in ("path", "patient", "split")}
     patients = _read_patients(table, shared["patient"], first_rows)
     labels = Labels(
         items=items,
@@ -113,9 +109,7 @@ def _read_items(table: Table) -> tuple[IntArray, TextArray]:
     column = next((name for name in ("item", "path") if name in table), None)
     if column is None:
         if "annotator" in table:
-            raise InputError(
-                f"{table.source} has an annotator column, so it needs an item or path column too."
-            )
+            raise InputError(f"{table.source} has an annotator column, so it needs an item or path column too.")
         return np.arange(len(table)), np.arange(len(table)).astype(str).astype(object)
     names = table.text(column)
     for row in np.flatnonzero(names == "")[:1]:
@@ -153,9 +147,7 @@ def _read_weights(table: Table) -> FloatArray:
     return np.nan_to_num(weights, nan=1)
 
 
-def _shared_by_item(
-    table: Table, column: str, item_of_row: IntArray, first_rows: IntArray
-) -> TextArray | None:
+def _shared_by_item(table: Table, column: str, item_of_row: IntArray, first_rows: IntArray) -> TextArray | None:
     """Each item's value in a column on which all its rows must agree, or None if the column is absent or empty."""
     if column not in table:
         return None
@@ -169,9 +161,7 @@ def _shared_by_item(
     by_item[item_of_row[filled[::-1]]] = values[filled[::-1]]
     for row in filled[values[filled] != by_item[item_of_row[filled]]][:1]:
         earlier = by_item[item_of_row[row]]
-        raise table.error(
-            row, f"{column} is {values[row]}, but an earlier row of the same item has {earlier}."
-        )
+        raise table.error(row, f"{column} is {values[row]}, but an earlier row of the same item has {earlier}.")
     return by_item if len(filled) else None
 
 

@@ -1,6 +1,7 @@
-"""What commands produce: predictions, and the folders that hold their output."""
+"""What commands produce: predictions, training records, and the folders that hold their output."""
 
+from dubio.results.history import Epoch
 from dubio.results.output import Job, Output, Workspace, produce
 from dubio.results.predictions import Predictions
 
-__all__ = ["Job", "Output", "Predictions", "Workspace", "produce"]
+__all__ = ["Epoch", "Job", "Output", "Predictions", "Workspace", "produce"]

@@ -111,15 +111,11 @@ def produce(
             return Output(folder)
         _check_replaceable(folder, job, earlier, finished=finished, overwrite=overwrite)
 
-        work = Workspace(
-            folder, folder / _UNFINISHED / key / "staged", folder / _UNFINISHED / key / "scratch"
-        )
+        work = Workspace(folder, folder / _UNFINISHED / key / "staged", folder / _UNFINISHED / key / "scratch")
         work.staged.mkdir(parents=True, exist_ok=True)
         work.scratch.mkdir(exist_ok=True)
         summary = make(work)
-        _publish(
-            work, earlier, {"format": MANIFEST_FORMAT, "command": job.command, "key": key, "summary": summary}
-        )
+        _publish(work, earlier, {"format": MANIFEST_FORMAT, "command": job.command, "key": key, "summary": summary})
     return Output(folder)
 
 
@@ -130,9 +126,7 @@ def _locked(folder: Path) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except Timeout:
-        raise InputError(
-            f"Another dubio command is writing to {folder}. Wait, or choose another folder."
-        ) from None
+        raise InputError(f"Another dubio command is writing to {folder}. Wait, or choose another folder.") from None
     except OSError as error:
         raise InputError(f"{folder} cannot be used as an output folder: {error.strerror}.") from error
     try:
@@ -150,9 +144,7 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
-def _check_replaceable(
-    folder: Path, job: Job, earlier: list[str], *, finished: bool, overwrite: bool
-) -> None:
+def _check_replaceable(folder: Path, job: Job, earlier: list[str], *, finished: bool, overwrite: bool) -> None:
     replaced = {path for name in [*earlier, *job.products] if (path := folder.resolve() / name).exists()}
     for path in job.inputs if replaced else ():
         if replaced & {path.resolve(), *path.resolve().parents}:

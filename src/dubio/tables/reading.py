@@ -25,9 +25,7 @@ _DELIMITERS = ",;\t|"
 _HEADER_WITHIN_ROWS = 30
 
 
-def read_table(
-    source: TableSource, known: Collection[str], renamed: Mapping[str, str] | None = None
-) -> Table:
+def read_table(source: TableSource, known: Collection[str], renamed: Mapping[str, str] | None = None) -> Table:
     """Read a table, skipping empty rows and any title above the header.
 
     Parameters

@@ -89,9 +89,7 @@ class Table:
         spellings = [tidy_name(value) for value in values]
         merged, _ = pd.factorize(np.array([name_key(name) or None for name in spellings], dtype=object))
         rarest_first = np.argsort(-np.bincount(codes, minlength=len(values)), kind="stable")[::-1]
-        names = dict(
-            zip(merged[rarest_first].tolist(), np.array(spellings, object)[rarest_first], strict=True)
-        )
+        names = dict(zip(merged[rarest_first].tolist(), np.array(spellings, object)[rarest_first], strict=True))
         return merged[codes], [names[code] for code in range(merged.max(initial=-1) + 1)]
 
     def numbers(self, column: str) -> FloatArray:
@@ -104,9 +102,7 @@ class Table:
             try:
                 numbers[index] = self._number(value)
             except ValueError as error:
-                raise self.error(
-                    np.argmax(codes == index), f"{column} is {value!r}, which {error}."
-                ) from None
+                raise self.error(np.argmax(codes == index), f"{column} is {value!r}, which {error}.") from None
         return numbers[codes]
 
     def paths(self, column: str) -> list[Path | None]:
@@ -131,9 +127,7 @@ class Table:
         if cell.casefold() in _NO_NUMBER:
             return np.nan
         if not self.decimal_comma and _THOUSANDS.fullmatch(cell):
-            raise ValueError(
-                f"could be {cell.replace(',', '.')} or {cell.replace(',', '')}. Write one of those"
-            )
+            raise ValueError(f"could be {cell.replace(',', '.')} or {cell.replace(',', '')}. Write one of those")
         try:
             number = float(cell.removesuffix("%").replace(",", ".").replace("−", "-"))
         except ValueError:
