@@ -1,0 +1,44 @@
+"""Numbers as they stand in sentences and tables. What could not be measured is a dash."""
+
+import math
+from collections.abc import Callable
+
+MISSING = "–"
+
+
+def percent(share: float, digits: int = 1) -> str:
+    """A share as a percentage.
+
+    Examples
+    --------
+    >>> percent(0.1234), percent(0.1234, 0), percent(float("nan"))
+    ('12.3%', '12%', '–')
+    """
+    return f"{share:z.{digits}%}".replace("-", "−") if math.isfinite(share) else MISSING
+
+
+def decimal(value: float, digits: int = 2) -> str:
+    """A number to a fixed count of decimal places."""
+    return f"{value:z,.{digits}f}".replace("-", "−") if math.isfinite(value) else MISSING
+
+
+def span(low: float, high: float, form: Callable[[float], str] = decimal) -> str:
+    """An interval, or nothing where it is unknown.
+
+    Examples
+    --------
+    >>> span(0.8, 0.9, percent)
+    '80.0% to 90.0%'
+    """
+    return f"{form(low)} to {form(high)}" if math.isfinite(low) and math.isfinite(high) else ""
+
+
+def counted(count: float, noun: str, plural: str = "") -> str:
+    """A count with its noun.
+
+    Examples
+    --------
+    >>> counted(1, "patient"), counted(1200, "class", "classes")
+    ('1 patient', '1,200 classes')
+    """
+    return f"{count:,.0f} {noun if round(count) == 1 else plural or noun + 's'}"
