@@ -13,12 +13,15 @@ from .blocks import Text as Text
 from .blocks import Tiles as Tiles
 from .figures import chart as chart
 from .figures import drawing as drawing
+from .findings import Findings as Findings
+from .main import write_report as write_report
 from .media import data_uri as data_uri
 from .media import image_uri as image_uri
 from .media import preview_uri as preview_uri
 from .page import Page as Page
 from .page import Section as Section
 from .palette import class_colours as class_colours
+from .wording import chance as chance
 from .wording import counted as counted
 from .wording import decimal as decimal
 from .wording import percent as percent

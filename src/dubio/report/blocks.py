@@ -102,6 +102,8 @@ class Gallery:
 
     cards: Sequence[Card]
     wide: bool = False
+    title: str = ""
+    caption: str = ""
 
 
 @dataclass(frozen=True)

@@ -42,3 +42,14 @@ def counted(count: float, noun: str, plural: str = "") -> str:
     ('1 patient', '1,200 classes')
     """
     return f"{count:,.0f} {noun if round(count) == 1 else plural or noun + 's'}"
+
+
+def chance(probability: float) -> str:
+    """A probability that is never rounded to a certainty.
+
+    Examples
+    --------
+    >>> chance(0.9999), chance(0.5), chance(0.001)
+    ('>99%', '50%', '<1%')
+    """
+    return ">99%" if probability > 0.99 else "<1%" if probability < 0.01 else percent(probability, 0)

@@ -1,0 +1,86 @@
+"""The section on the labels that look wrong."""
+
+import numpy as np
+import pandas as pd
+
+from dubio.audit import Audit
+from dubio.report.blocks import Bar, Block, Card, Gallery, Grid, Row, Text
+from dubio.report.findings import Findings
+from dubio.report.media import preview_uri
+from dubio.report.page import Section
+from dubio.report.palette import class_colours
+from dubio.report.wording import chance, percent
+
+_SHOWN_SAMPLES = 24
+_SHOWN_ROWS = 12
+
+
+def doubts_section(findings: Findings) -> Section:
+    """Where the flagged labels are, and the most doubtful samples."""
+    title = "Labels to look at again"
+    if not (audit := findings.audit):
+        return Section(title, [])
+    blocks: list[Block] = [
+        Text(
+            "Each label was judged by a model that never trained on it, and is flagged when it is more likely wrong "
+            "than right. A flag is a reason to look again, not a correction. audit.csv lists every label."
+        )
+    ]
+    if audit.flagged.any():
+        blocks.append(Row([_flags_by_class(audit), _commonest_changes(audit)]))
+    return Section(title, [*blocks, _most_doubtful(findings, audit)])
+
+
+def _flags_by_class(audit: Audit) -> Grid:
+    labels, width = audit.labels, len(audit.labels.classes)
+    given = np.bincount(labels.given[labels.labelled], minlength=width)
+    flagged = np.bincount(labels.given[audit.flagged], minlength=width)
+    shares = flagged / given.clip(min=1)
+    colours = list(class_colours(labels.classes).values())
+    rows: list[list[str | Bar]] = [
+        [
+            labels.classes[at],
+            f"{flagged[at]:,} of {given[at]:,}",
+            Bar(shares[at] / shares.max(), percent(shares[at]), colour=colours[at]),
+        ]
+        for at in np.argsort(-shares, kind="stable")[:_SHOWN_ROWS]
+        if given[at]
+    ]
+    title = "Flags in each class" if width <= _SHOWN_ROWS else "The classes with the highest share of flags"
+    return Grid(["Given", "Flagged", "Share"], rows, title)
+
+
+def _commonest_changes(audit: Audit) -> Grid:
+    classes = audit.labels.classes
+    changes = np.stack([audit.labels.given, audit.suggested], axis=1)[audit.flagged]
+    pairs, counts = np.unique(changes, axis=0, return_counts=True)
+    rows: list[list[str | Bar]] = [
+        [classes[pairs[at, 0]], classes[pairs[at, 1]], Bar(counts[at] / counts.max(), f"{counts[at]:,}")]
+        for at in np.argsort(-counts, kind="stable")[: min(_SHOWN_ROWS, max(len(classes), 6))]
+    ]
+    return Grid(["Given", "Suggested", "Labels"], rows, "The commonest confusions", text_columns=2)
+
+
+def _most_doubtful(findings: Findings, audit: Audit) -> Block:
+    shown = audit.ranking[: np.clip(audit.flagged.sum(), _SHOWN_SAMPLES // 4, _SHOWN_SAMPLES)]
+    classes, items = audit.labels.classes, audit.labels.items[shown]
+    suggested = np.where(audit.flagged, audit.suggested, -1)[shown]
+    verdicts = [
+        {"Given": classes[given], "Suggested": classes[other] if other >= 0 else "keep", "Doubt": chance(doubt)}
+        for given, other, doubt in zip(
+            audit.labels.given[shown], suggested, audit.error_probability[shown], strict=True
+        )
+    ]
+    title = f"The {len(shown)} most doubtful labels"
+    caption = "Doubt is the chance that the given label is wrong."
+
+    rows = pd.Index(findings.labels.items).get_indexer(pd.Index(items))
+    previews = [] if findings.samples is None else [findings.samples.preview(int(row)) for row in rows]
+    if not any(previews):
+        cells = [[item, *verdict.values()] for item, verdict in zip(items, verdicts, strict=True)]
+        return Grid(["Sample", "Given", "Suggested", "Doubt"], cells, title, caption, text_columns=3)
+    cards = [
+        Card(item, verdict, preview_uri(preview) if preview else "")
+        for item, verdict, preview in zip(items, verdicts, previews, strict=True)
+    ]
+    return Gallery(cards, any(preview and preview.kind == "trace" for preview in previews), title, caption)

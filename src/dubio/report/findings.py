@@ -1,0 +1,61 @@
+"""What the report on a model and its labels is made from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from dubio.labels import Labels
+
+if TYPE_CHECKING:
+    from dubio.audit import Audit
+    from dubio.inputs.samples import Samples
+    from dubio.metrics import Evaluation
+    from dubio.report.page import Section
+    from dubio.results import Epoch
+
+
+@dataclass(frozen=True)
+class Findings:
+    """All that a command found. A part that is missing leaves its section out.
+
+    Attributes
+    ----------
+    title, subtitle
+        The page's.
+    labels
+        Every item's, with the split.
+    test, cross_validated
+        The scores on the test split, and of the pooled out-of-fold predictions.
+    audit
+        The verdicts on the labels, of all the items or of some.
+    history
+        The epochs of the model's training.
+    samples
+        The inputs of `labels`, row for row, for the gallery.
+    settings
+        How the result was made.
+    notes
+        More opening sentences.
+    sections
+        More sections, which come before the settings.
+    simulated
+        Whether the data, or those that the model was trained on, were simulated.
+    """
+
+    title: str
+    labels: Labels
+    test: "Evaluation | None" = None
+    cross_validated: "Evaluation | None" = None
+    audit: "Audit | None" = None
+    history: "Sequence[Epoch]" = ()
+    samples: "Samples | None" = None
+    settings: Mapping[str, str] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    sections: "Sequence[Section]" = ()
+    simulated: bool = False
+    subtitle: str = ""
+
+    @property
+    def evaluation(self) -> "Evaluation | None":
+        """The scores to show in full: the test's, or failing those the cross-validated ones."""
+        return self.test or self.cross_validated

@@ -1,0 +1,107 @@
+"""The top of the report: how good the model is, how many labels look wrong, and what to do next."""
+
+import math
+
+import numpy as np
+
+from dubio.audit import Audit
+from dubio.base.errors import listing
+from dubio.metrics import Evaluation
+from dubio.report.blocks import Block, Stat, Tiles
+from dubio.report.estimates import MEASURES, phrase, stat
+from dubio.report.findings import Findings
+from dubio.report.panel import rater_verdict
+from dubio.report.wording import counted, decimal, percent
+
+_FEW_PATIENTS = 10
+_FEW_SAMPLES = 50
+_WEAK_SENSITIVITY = 0.5
+
+
+def opening_sentences(findings: Findings) -> list[str]:
+    """The result in plain words."""
+    sentences = []
+    if evaluation := findings.evaluation:
+        sentences.append(_how_good(evaluation, tested=findings.test is not None))
+        if merged := evaluation.merged:
+            sentences.append(
+                f"For {listing(evaluation.positive)} against the rest, sensitivity is {phrase(merged.sensitivity)} "
+                f"and specificity {phrase(merged.specificity)}."
+            )
+        if evaluation.raters:
+            sentences.append(rater_verdict(evaluation.raters))
+        sentences.append(" ".join(_limits(evaluation)))
+    if findings.audit:
+        sentences.append(_how_many_wrong(findings.audit))
+    return [*sentences, *findings.notes, *filter(None, [_next_step(findings)])]
+
+
+def headline(findings: Findings) -> list[Block]:
+    """The few figures to see first."""
+    stats = []
+    if evaluation := findings.evaluation:
+        overall = evaluation.scores.overall
+        for key in ("accuracy", "balanced_accuracy", "weighted_kappa" if "weighted_kappa" in overall else "mcc", "auc"):
+            stats.append(stat(overall[key], MEASURES[key].form, MEASURES[key].name))
+    if audit := findings.audit:
+        stats.append(Stat(f"{audit.flagged.sum():,}", f"of {audit.labels.labelled.sum():,}", "Labels flagged"))
+    return [Tiles(stats)] if stats else []
+
+
+def _how_good(evaluation: Evaluation, *, tested: bool) -> str:
+    scores = evaluation.scores
+    samples = counted(scores.samples, "test sample" if tested else "sample")
+    whom = f"{samples} from {counted(scores.patients, 'patient')}" if evaluation.by_patient else samples
+    commonest = max(each.count for each in scores.classes.values()) / scores.samples
+    mcc = scores.overall["mcc"].value
+    return (
+        f"{'On' if tested else 'In cross-validation on'} {whom}, the model agrees with "
+        f"{phrase(scores.overall['accuracy'])} of the labels{f', with an MCC of {decimal(mcc)}' * math.isfinite(mcc)}. "
+        f"Always naming the commonest class would score {percent(commonest)}."
+    )
+
+
+def _limits(evaluation: Evaluation) -> list[str]:
+    scores = evaluation.scores
+    limits = ["These scores are against the labels as given, which may themselves be wrong."]
+    if _near_chance(evaluation):
+        limits.append("The model cannot be shown to do better than chance.")
+    elif missed := [name for name, each in scores.classes.items() if each.sensitivity.high < _WEAK_SENSITIVITY]:
+        limits.append(f"The model misses most of the samples labelled {listing(missed, 4)}.")
+    if absent := [name for name, each in scores.classes.items() if not each.count]:
+        limits.append(f"None of the scored samples is labelled {listing(absent, 4)}.")
+    if evaluation.by_patient and scores.patients < _FEW_PATIENTS:
+        limits.append(f"With only {counted(scores.patients, 'patient')}, the scores are a rough guide.")
+    elif scores.samples < _FEW_SAMPLES:
+        limits.append(f"With only {counted(scores.samples, 'sample')}, the scores are a rough guide.")
+    return limits
+
+
+def _near_chance(evaluation: Evaluation) -> bool:
+    return evaluation.scores.overall["mcc"].low <= 0
+
+
+def _how_many_wrong(audit: Audit) -> str:
+    flagged, labelled = int(audit.flagged.sum()), int(audit.labels.labelled.sum())
+    expected = float(np.sum(audit.error_probability))
+    if not flagged:
+        found = f"None of the {labelled:,} audited labels looks more likely wrong than right."
+    else:
+        verb = "looks" if flagged == 1 else "look"
+        found = f"{flagged:,} of the {labelled:,} audited labels ({percent(flagged / labelled)}) {verb} wrong."
+    if expected < 1:
+        return found
+    return f"{found} Adding up the doubt over every label, about {expected:,.0f} are expected to be wrong in all."
+
+
+def _next_step(findings: Findings) -> str:
+    evaluation, audit = findings.evaluation, findings.audit
+    if evaluation and _near_chance(evaluation):
+        flags = " Until the model learns, the audit has little to go on." if audit else ""
+        return f"Next: check that each sample is paired with its own label, and add more samples if you can.{flags}"
+    if audit and audit.flagged.any():
+        return (
+            "Next: have someone look again at the flagged samples, from the top of audit.csv; "
+            "correct the labels that are wrong, and train on the corrected table."
+        )
+    return "Next: test the model on patients from another centre or device before relying on it." if evaluation else ""
