@@ -1,0 +1,72 @@
+"""How often each annotator is right, with 95% intervals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from dubio.base.arrays import FloatArray, IntArray
+from dubio.labels.consensus.ballots import Ballots
+
+_Z = 1.959964
+
+
+@dataclass(frozen=True, eq=False)
+class Shares:
+    """Estimated shares, and the number of independent, verified votes that each is worth."""
+
+    value: FloatArray
+    worth: FloatArray
+
+    @property
+    def interval(self) -> tuple[FloatArray, FloatArray]:
+        """Wilson's interval."""
+        centre = (self.value * self.worth + _Z**2 / 2) / (self.worth + _Z**2)
+        reach = _Z * np.sqrt(self.worth * self.value * (1 - self.value) + _Z**2 / 4) / (self.worth + _Z**2)
+        return (centre - reach).clip(0, 1), (centre + reach).clip(0, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Annotators:
+    """For each annotator: their number of votes, their accuracy, and their (true class, answer) matrix."""
+
+    votes: IntArray
+    accuracy: Shares
+    confusion: Shares
+
+
+def judge_annotators(
+    ballots: Ballots, truth: FloatArray, confusion: FloatArray, patients: IntArray | None
+) -> Annotators:
+    """Score each annotator against the (n, classes) chances of each true class.
+
+    An interval widens by the information that doubt about the truth takes away (Louis's formula), and by as
+    much as an annotator's errors gather in the same patients.
+    """
+    counts = ballots.confusions(truth)
+    voices = counts.sum(axis=(1, 2))
+    hits = np.trace(counts, axis1=1, axis2=2)
+    accuracy = (hits / np.where(voices > 0, voices, np.nan)).clip(0, 1)
+    doubt = np.trace(ballots.confusions(truth * (1 - truth)), axis1=1, axis2=2)
+    smoothed = (hits + 1) / (voices + 2)
+    kept = (1 - doubt / (smoothed * (1 - smoothed) * (voices + 1))).clip(min=0)
+    if patients is not None:
+        kept /= _clustering(ballots, truth, accuracy, patients)
+    return Annotators(
+        votes=np.bincount(ballots.given.indices, ballots.given.data, ballots.annotators).astype(int),
+        accuracy=Shares(accuracy, voices * kept),
+        confusion=Shares(
+            np.where(voices[:, None, None] > 0, confusion, np.nan),
+            counts.sum(axis=2, keepdims=True) * kept[:, None, None],
+        ),
+    )
+
+
+def _clustering(ballots: Ballots, truth: FloatArray, accuracy: FloatArray, patients: IntArray) -> FloatArray:
+    """For each annotator, the variance of their hits by patient over that by vote, and at least 1."""
+    votes = ballots.matrix.tocoo()
+    annotator, label = np.divmod(votes.col, ballots.classes)
+    surprise = votes.data * (truth[votes.row, label] - accuracy[annotator])
+    by_patient = csr_array((surprise, (patients[votes.row], annotator)))
+    together = np.bincount(by_patient.indices, by_patient.data**2, ballots.annotators)
+    return np.asarray(together / np.bincount(annotator, surprise**2, ballots.annotators).clip(min=1e-12)).clip(min=1)
