@@ -1,6 +1,6 @@
 """The model of a panel of annotators: Dawid and Skene's, with each matrix drawn towards the annotator's habits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,8 +13,8 @@ _MOST_STEPS = 100
 _SETTLED = 1e-4
 # How many votes an annotator's habits are worth in each cell of their confusion matrix.
 _HABIT_VOTES = 4.0
-# The variance that errors shared by a panel add to the logarithm of a class's estimated share.
-_PREVALENCE_VARIANCE = 0.15
+_FEW_CLASSES = 3
+_REAL_IMBALANCE = 3.5
 # Where most annotators make one mistake it passes for the truth, so the correlation that can be seen between
 # their errors is only part of the whole. These two scale it up; docs/benchmarks/votes.md has the evidence.
 _LEAST_CORRELATION = 0.05
@@ -64,33 +64,43 @@ def fit_panel(ballots: Ballots, opinion: FloatArray | None = None) -> Panel:
     """Fit by expectation-maximisation, starting from the shares of the votes."""
     annotators, classes = ballots.annotators, ballots.classes
     truth = normalised(ballots.sum_over_votes(np.broadcast_to(np.eye(classes), (annotators, classes, classes))))
-    habits = Habits.alike(annotators, classes)
-    counts = ballots.confusions(truth)
+    habits, counts = Habits.alike(annotators, classes), ballots.confusions(truth)
     for _ in range(4):
         habits = habits.refined(counts)
+    panel, habits, truth = _settle(ballots, opinion, habits, truth, unevenness=1)
+    if (unevenness := _unevenness(panel.prevalence)) < 1:
+        panel, habits, truth = _settle(ballots, opinion, habits, truth, unevenness)
+    return replace(panel, correlation=_correlation(ballots, panel.confusion, truth))
 
+
+def _settle(
+    ballots: Ballots, opinion: FloatArray | None, habits: Habits, truth: FloatArray, unevenness: float
+) -> tuple[Panel, Habits, FloatArray]:
+    """Alternate between the annotators and the truth until the truth stops moving."""
     weight = 0.0
     for _ in range(_MOST_STEPS):
+        counts = ballots.confusions(truth)
         habits = habits.refined(counts)
-        confusion = normalised(counts + _HABIT_VOTES * classes * habits.confusion + 1e-9)
-        prevalence = _prevalence(np.ones(len(truth)) @ truth)
+        confusion = normalised(counts + _HABIT_VOTES * ballots.classes * habits.confusion + 1e-9)
+        prevalence = normalised((np.ones(len(truth)) @ truth + 1) ** unevenness)
         if opinion is not None:
             weight = _opinion_weight(weight, opinion, prevalence, truth)
-        earlier, truth = truth, softmax(Panel(confusion, prevalence, 0, weight).evidence(ballots, opinion))
+        panel = Panel(confusion, prevalence, opinion_weight=weight)
+        earlier, truth = truth, softmax(panel.evidence(ballots, opinion))
         if np.abs(truth - earlier).sum() < _SETTLED * len(truth):
             break
-        counts = ballots.confusions(truth)
-    return Panel(confusion, prevalence, _correlation(ballots, confusion, truth), weight)
+    return panel, habits, truth
 
 
-def _prevalence(counts: FloatArray) -> FloatArray:
-    """The classes' shares, evened out by James and Stein's rule, which leaves up to three classes alone.
+def _unevenness(prevalence: FloatArray) -> float:
+    """The power to which the classes' shares are raised: below 1 only for many classes of similar size.
 
-    Unchecked, a class that is a little ahead wins the doubtful items, and so gets further ahead.
+    Among those, a class that is a little ahead wins its neighbours' doubtful items, and so gets further ahead.
+    Real imbalance must be left alone, since evening it out hands a common class's items to the rare ones.
     """
-    logs = np.log(counts + 1)
-    spread = logs.var() * len(logs) + 1e-12
-    return softmax(logs * max(0, 1 - max(len(logs) - 3, 0) * _PREVALENCE_VARIANCE / spread))
+    if len(prevalence) <= _FEW_CLASSES:
+        return 1
+    return float(min(1, np.log(prevalence.max() / prevalence.min()) / np.log(_REAL_IMBALANCE)) ** 2)
 
 
 def _lift(opinion: FloatArray) -> FloatArray:
