@@ -1,15 +1,17 @@
-"""Fingerprints of inputs, and a cache of arrays keyed by them."""
+"""Fingerprints of inputs, and a cache keyed by them."""
 
 import hashlib
 import os
-from collections.abc import Callable, Mapping
+import sqlite3
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 import numpy as np
 from platformdirs import user_cache_path
 
-from dubio.base.arrays import Array
+from dubio.base.arrays import Array, FloatArray, IntArray
 from dubio.base.files import atomic
 from dubio.base.version import __version__
 
@@ -40,6 +42,29 @@ def cached(key: object, compute: Callable[[], Array]) -> Array:
     with atomic(path) as partial:
         np.save(partial, array, allow_pickle=False)
     return array
+
+
+def cached_rows(
+    key: object, row_keys: Sequence[str], compute: Callable[[IntArray], Iterable[tuple[IntArray, FloatArray]]]
+) -> FloatArray:
+    """A float32 row for each row key, computed only where the cache lacks it.
+
+    `key` holds all else that the rows depend on. `compute` takes the missing positions and yields batches of
+    positions with their rows; each batch is stored at once, so a killed job loses only the last.
+    """
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(cache_folder() / f"{fingerprint(__version__, key)}.sqlite", timeout=600)) as store:
+        store.execute("CREATE TABLE IF NOT EXISTS rows (key TEXT PRIMARY KEY, value BLOB)")
+        found = (store.execute("SELECT value FROM rows WHERE key = ?", [each]).fetchone() for each in row_keys)
+        rows = {position: np.frombuffer(hit[0], np.float32) for position, hit in enumerate(found) if hit}
+        if len(rows) < len(row_keys):
+            for positions, values in compute(np.setdiff1d(np.arange(len(row_keys)), list(rows))):
+                batch = dict(zip(positions.tolist(), values.astype(np.float32), strict=True))
+                with store:
+                    entries = [(row_keys[position], row.tobytes()) for position, row in batch.items()]
+                    store.executemany("INSERT OR REPLACE INTO rows VALUES (?, ?)", entries)
+                rows |= batch
+    return np.stack([rows[position] for position in range(len(row_keys))])
 
 
 def _feed(update: Callable[[bytes | memoryview], None], value: object) -> None:

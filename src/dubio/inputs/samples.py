@@ -44,6 +44,11 @@ class Samples(ABC):
     def fingerprint(self) -> str:
         """A digest of the content and its preprocessing."""
 
+    def keys(self, indices: IntArray) -> list[str]:
+        """A cache key for each sample, which together with the preprocessing decides what `load` gives."""
+        whole = self.fingerprint
+        return [f"{whole}:{index}" for index in indices]
+
     @abstractmethod
     def load(self, indices: IntArray, draws: FloatArray | None = None) -> Array:
         """The samples of one of `batches`, stacked.

@@ -16,6 +16,20 @@ SPLIT_NAMES = {
 }
 
 
+def check_trainable(labels: Labels) -> None:
+    """Refuse labels from which no classifier can be learned."""
+    training = labels.within("train")
+    if not training.any():
+        raise InputError("There is nothing to train on: no labelled item is in the train split.")
+    if not labels.weights[training].any():
+        raise InputError("There is nothing to train on: every weight is zero.")
+    present = np.flatnonzero(labels.weights[training] @ labels.distributions[training])
+    if len(present) < 2:
+        raise InputError(
+            f"The training labels have only one class, {labels.classes[present[0]]}. A classifier needs at least two."
+        )
+
+
 def assign_folds(labels: Labels, among: BoolArray, folds: int, seed: int) -> IntArray:
     """A fold from 0 for each of the chosen items, and -1 for the rest. Few patients make fewer folds."""
     patients = len(np.unique(labels.groups[among]))

@@ -1,0 +1,61 @@
+"""Samples that are each one file."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from dubio.base.arrays import IntArray
+from dubio.base.cache import fingerprint
+from dubio.base.errors import InputError
+from dubio.base.progress import track
+from dubio.inputs.samples import Samples
+from dubio.tables import Table
+
+T = TypeVar("T")
+
+_THREADS = 8
+
+
+class FileSamples(Samples):
+    """Samples that are told apart by their files' content, whatever the files are called."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self.paths = paths
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of every file, and of the preprocessing."""
+        return fingerprint(self._digests, self.preprocessing)
+
+    def keys(self, indices: IntArray) -> list[str]:
+        """Each file's digest."""
+        return [self._digests[index] for index in indices]
+
+    @cached_property
+    def _digests(self) -> list[str]:
+        return [fingerprint(path) for path in self.paths]
+
+
+def in_threads(work: Callable[[Path], T], paths: Sequence[Path]) -> Iterator[T]:
+    """The result for each file, in order. Decoders release the interpreter's lock, so threads suffice."""
+    pool = ThreadPoolExecutor(_THREADS)
+    try:
+        yield from pool.map(work, paths)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def read_each(work: Callable[[Path], T], paths: Sequence[Path], table: Table, what: str) -> list[T]:
+    """The result for each row's file, or an error that names the first row whose file cannot be read."""
+    results: list[T] = []
+    try:
+        for result in track(in_threads(work, paths), f"Reading {what}", len(paths)):
+            results.append(result)
+    except InputError as error:
+        raise table.error(len(results), str(error)) from error
+    return results

@@ -1,0 +1,138 @@
+"""Signals of any channels and lengths, held in memory at one sample rate."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from dubio.base.arrays import Array, FloatArray, IntArray
+from dubio.base.errors import InputError
+from dubio.inputs.features import load_array
+from dubio.inputs.files import FileSamples, read_each
+from dubio.inputs.samples import Preview
+from dubio.tables import Table
+
+MAX_VALUES = 2**25
+
+_BATCH_VALUES = 2**22
+
+
+@dataclass(frozen=True)
+class SignalPreprocessing:
+    """The form in which a network sees signals.
+
+    Attributes
+    ----------
+    channels
+        A complex signal counts as two.
+    length
+        The samples in a training window, which four signals in five fit into. A shorter signal is repeated to
+        fill it. A longer one is cut at random for training, and seen whole for prediction.
+    sample_rate
+        In Hz, or None for .npy files whose rate was not given.
+    """
+
+    channels: int
+    length: int
+    sample_rate: float | None
+    kind: str = field(default="signals", kw_only=True)
+
+
+class Signals(FileSamples):
+    """Signal files, loaded as (n, channels, a whole number of windows) float32."""
+
+    preprocessing: SignalPreprocessing
+
+    def __init__(self, paths: Sequence[Path], signals: Sequence[Array], preprocessing: SignalPreprocessing) -> None:
+        super().__init__(paths)
+        self.preprocessing = preprocessing
+        self._signals = signals
+        self._windows = np.array([-(-signal.shape[1] // preprocessing.length) for signal in signals])
+
+    def load(self, indices: IntArray, draws: FloatArray | None = None) -> Array:
+        """One window of each signal where there are draws, and else all of them."""
+        length = self.preprocessing.length * (1 if draws is not None else self._windows[indices].max())
+        batch = np.empty((len(indices), self.preprocessing.channels, length), np.float32)
+        for row, index in enumerate(indices):
+            signal = self._signals[index]
+            start = 0 if draws is None else int(draws[row] * (max(signal.shape[1] - length, 0) + 1))
+            signal.take(np.arange(start, start + length), axis=1, mode="wrap", out=batch[row])
+        return batch
+
+    def batches(self, indices: IntArray, size: int) -> Iterator[IntArray]:
+        """Signals with the same number of windows, so that no prediction depends on its batch."""
+        for windows in np.unique(self._windows[indices]):
+            fitting = _BATCH_VALUES // (windows * self.preprocessing.length * self.preprocessing.channels)
+            yield from super().batches(indices[self._windows[indices] == windows], max(1, min(size, fitting)))
+
+    def preview(self, index: int) -> Preview:
+        """The whole trace."""
+        return Preview("trace", self._signals[index], self.preprocessing.sample_rate)
+
+
+def read_signals(
+    paths: Sequence[Path], table: Table, npy_rate: float | None = None, like: SignalPreprocessing | None = None
+) -> Signals:
+    """Read every file at one sample rate: that of `like`, or else the commonest."""
+    decoded = read_each(_decode, paths, table, "signals")
+    rates = [rate or npy_rate for _, rate in decoded]
+    rate = like.sample_rate if like else Counter(rates).most_common(1)[0][0]
+    channels = like.channels if like else Counter(len(signal) for signal, _ in decoded).most_common(1)[0][0]
+    others = "the model's signals" if like else "most of the signals"
+    signals = []
+    for row, ((signal, _), own_rate) in enumerate(zip(decoded, rates, strict=True)):
+        if len(signal) != channels:
+            raise table.error(row, f"{paths[row]} has {len(signal)} channels, but {others} have {channels}.")
+        if own_rate is None and rate is not None:
+            raise table.error(row, f"{paths[row]} does not record its sample rate. Give it with --sample-rate.")
+        if own_rate is not None and rate is None:
+            raise table.error(
+                row,
+                f"{paths[row]} is at {own_rate:g} Hz, but the rate of {others} is unknown. Train with --sample-rate.",
+            )
+        signals.append(_resampled(signal, rate / own_rate) if rate and own_rate and rate != own_rate else signal)
+    length = int(np.percentile([signal.shape[1] for signal in signals], 80, method="higher"))
+    return Signals(paths, signals, like or SignalPreprocessing(channels, length, rate))
+
+
+def _decode(path: Path) -> tuple[Array, float | None]:
+    """(channels, time) values, and the sample rate if the file records it."""
+    if path.suffix.lower() == ".npy":
+        signal, rate = _channels_first(path, load_array(path)), None
+    else:
+        try:
+            with soundfile.SoundFile(path) as file:
+                _check_size(path, file.frames * file.channels)
+                signal, rate = file.read(dtype="float32", always_2d=True).T, float(file.samplerate)
+        except soundfile.LibsndfileError as error:
+            raise InputError(f"{path} cannot be read as a signal: {error.error_string}") from error
+    if not signal.size:
+        raise InputError(f"{path} holds no samples.")
+    if not np.isfinite(signal).all():
+        raise InputError(f"{path} holds NaN or infinite values.")
+    return np.ascontiguousarray(signal), rate
+
+
+def _channels_first(path: Path, array: Array) -> Array:
+    _check_size(path, array.size)
+    if array.ndim not in (1, 2):
+        raise InputError(f"{path} has shape {array.shape}. A signal has a time axis, and perhaps one for channels.")
+    array = np.atleast_2d(array)
+    array = array.T if array.shape[0] > array.shape[1] else array
+    return np.concatenate([array.real, array.imag] if array.dtype.kind == "c" else [array]).astype(np.float32)
+
+
+def _check_size(path: Path, values: int) -> None:
+    if values > MAX_VALUES:
+        raise InputError(f"{path} holds {values:,} values, and the limit for one sample is {MAX_VALUES:,}. Cut it up.")
+
+
+def _resampled(signal: Array, factor: float) -> Array:
+    from scipy.signal import resample_poly  # A second to import, and seldom needed.
+
+    ratio = Fraction(factor).limit_denominator(10_000)
+    return np.asarray(resample_poly(signal, ratio.numerator, ratio.denominator, axis=1, padtype="mean"), np.float32)

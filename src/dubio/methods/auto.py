@@ -1,0 +1,46 @@
+"""The default method, which needs no knowledge of the noise."""
+
+from torch import Tensor
+
+from dubio import losses
+from dubio.methods.method import Batch, Method, Step
+from dubio.models.head import Head
+
+_RAMP = 1 / 3
+_SHARPENING = 1.3
+
+
+class Auto(Method):
+    """A bounded loss that keeps an expert's doubt, and a push away from the fence that grows with the noise.
+
+    The loss is the scaled Jensen–Shannon divergence. It starts as cross entropy, so that rare and difficult
+    classes get learned, and moves towards the absolute error, under which a wrong label stops pulling.
+
+    A linear head is also charged for the entropy of its predictions, in proportion to how often it disagrees
+    with the labels. That moves boundaries into the gaps between clusters, which undoes errors that annotators
+    make systematically. Soft labels are exempt as far as they are in doubt.
+    """
+
+    penalty_factors = (0.07,)
+
+    def forward(self, batch: Batch) -> Step:
+        """The divergence and, for a linear head, the entropy."""
+        logits = self.logits(batch)
+        ramp = min(1.0, 0.01 + batch.progress / _RAMP)
+        linear = isinstance(self.network, Head) and not self.network.hidden
+        weight = ramp * (0.9 if linear else 0.7)
+        terms = {"divergence": losses.jensen_shannon(logits, batch.targets, weight, scaled=True)}
+        if linear:
+            terms["entropy"] = ramp * _SHARPENING * _sharpening(logits, batch)
+        return self.step(logits, **terms)
+
+
+def _sharpening(logits: Tensor, batch: Batch) -> Tensor:
+    shares = batch.weights / batch.weights.sum(dim=-1, keepdim=True).clamp(min=1e-12)
+    peaks, given = batch.targets.max(dim=-1)
+    disagreement = (shares * (logits.argmax(dim=-1) != given)).sum(dim=-1, keepdim=True)
+    # The cheapest way to be certain is to call everything the commonest class. With the mean logit held
+    # still, the entropy can turn a boundary but the labels alone decide how much lies on each side.
+    centre = shares.unsqueeze(1) @ logits
+    log_p = (logits - centre + centre.detach()).log_softmax(dim=-1)
+    return disagreement * peaks**4 * -(log_p.exp() * log_p).sum(dim=-1)

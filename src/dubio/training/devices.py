@@ -1,0 +1,43 @@
+"""Where torch computes, and with what randomness."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from dubio.base.errors import InputError
+from dubio.base.seeds import generator
+
+
+def find_device(name: str = "auto") -> torch.device:
+    """The named device; for "auto", a CUDA card if there is one."""
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"The device {name!r} cannot be used here. Try --device cpu.") from error
+
+
+@contextmanager
+def seeded(device: torch.device, seed: int, *purpose: int | str) -> Iterator[None]:
+    """Make torch's own randomness, as in dropout, follow from the seed; the caller's is put back afterwards."""
+    value = int(generator(seed, "torch", *purpose).integers(2**63))
+    cards = [device] if device.type == "cuda" else []
+    with torch.random.fork_rng(cards, device_type="cuda"):
+        torch.default_generator.manual_seed(value)
+        for card in cards:
+            with torch.cuda.device(card):
+                torch.cuda.manual_seed(value)
+        yield
+
+
+@contextmanager
+def advising(device: torch.device) -> Iterator[None]:
+    """Turn a device that runs out of memory into advice."""
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise InputError(
+            f"{device} ran out of memory. Try a smaller --batch-size or --size, or --device cpu."
+        ) from error

@@ -1,0 +1,153 @@
+"""A trained model, with all that is needed to predict."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from torch import nn
+
+from dubio.base.arrays import FloatArray, IntArray, TextArray
+from dubio.base.errors import InputError
+from dubio.base.files import read_json, write_json
+from dubio.base.version import __version__
+from dubio.inputs import Features, Samples
+from dubio.models.encoder import Encoder, EncoderSpec
+from dubio.models.head import Projection
+from dubio.models.network import Network
+from dubio.models.registry import Blueprint
+from dubio.results import Predictions
+from dubio.training.checkpoint import load_tensors, save_tensors
+from dubio.training.devices import advising, find_device
+from dubio.training.embedding import embed
+
+FORMAT = 1
+DESCRIPTION, WEIGHTS = "run.json", "model.safetensors"
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """Samples go through the encoder and the projection, where there are any, and then through each network.
+
+    Attributes
+    ----------
+    preprocessing
+        The fields of the training samples' preprocessing, to which new input is converted.
+    networks
+        All built from `blueprint`. Their probabilities are averaged.
+    temperature
+        What the log probabilities are divided by, to calibrate them.
+    settings
+        How it was trained.
+    provenance
+        What it was trained on, such as whether the data were `simulated`.
+    """
+
+    classes: tuple[str, ...]
+    preprocessing: Mapping[str, Any]
+    blueprint: Blueprint
+    networks: Sequence[Network]
+    encoder: Encoder | None = None
+    projection: Projection | None = None
+    temperature: float = 1.0
+    ordered: bool = False
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+
+    def predict(self, samples: Samples, items: TextArray | None = None, device: str = "auto") -> Predictions:
+        """Calibrated probabilities for samples that have this run's preprocessing."""
+        where, rows = find_device(device), np.arange(len(samples))
+        if self.encoder is not None:
+            samples = embed(self.encoder, samples, where)
+        if self.projection is not None:
+            samples = projected(self.projection, samples)
+        with advising(where):
+            log_p = averaged([network.to(where) for network in self.networks], samples, rows)
+        items = rows.astype(str).astype(object) if items is None else items
+        return Predictions(items, self.classes, tempered(log_p, self.temperature), np.zeros(len(rows), bool))
+
+    def save(self, folder: Path) -> None:
+        """Write `run.json` and `model.safetensors`."""
+        save_tensors(folder / WEIGHTS, {name: module.state_dict() for name, module in self._modules().items()})
+        description = {
+            "format_version": FORMAT,
+            "classes": self.classes,
+            "ordered": self.ordered,
+            "preprocessing": self.preprocessing,
+            "settings": self.settings,
+            "seed": self.settings.get("seed"),
+            "provenance": self.provenance,
+            "versions": {"dubio": __version__, "torch": torch.__version__, "numpy": np.__version__},
+            "temperature": self.temperature,
+            "encoder": self.encoder and asdict(self.encoder.spec),
+            "projection": self.projection and self.projection.basis.shape,
+            "networks": len(self.networks),
+            "network": asdict(self.blueprint),
+        }
+        write_json(folder / DESCRIPTION, description)
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> Self:
+        """The run in a folder. Loading runs no code from it and opens no connection."""
+        folder = Path(folder)
+        if missing := [name for name in (DESCRIPTION, WEIGHTS) if not (folder / name).is_file()]:
+            raise InputError(f"{folder} is not a finished run: it has no {missing[0]}. Make one with dubio train.")
+        stored = read_json(folder / DESCRIPTION)
+        try:
+            if stored["format_version"] > FORMAT:
+                raise InputError(
+                    f"{folder} is in format {stored['format_version']}, and this dubio reads up to {FORMAT}. Upgrade it."
+                )
+            weights, _ = load_tensors(folder / WEIGHTS)
+            with torch.random.fork_rng([]):
+                run = cls._described(stored, most_networks=len(weights))
+            for name, module in run._modules().items():
+                module.eval().load_state_dict(weights[name])
+        except InputError:
+            raise
+        except (KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
+            raise InputError(
+                f"{folder} is damaged: its {DESCRIPTION} and {WEIGHTS} make no model ({error})."
+            ) from error
+        return run
+
+    @classmethod
+    def _described(cls, stored: Mapping[str, Any], most_networks: int) -> Self:
+        if not 1 <= stored["networks"] <= most_networks:
+            raise ValueError("the number of networks is wrong")
+        blueprint = Blueprint(**stored["network"])
+        return cls(
+            classes=tuple(stored["classes"]),
+            blueprint=blueprint,
+            networks=[blueprint.build() for _ in range(stored["networks"])],
+            encoder=stored["encoder"] and Encoder(EncoderSpec(**stored["encoder"])),
+            projection=stored["projection"] and Projection(*stored["projection"]),
+            **{name: stored[name] for name in ("preprocessing", "temperature", "ordered", "settings", "provenance")},
+        )
+
+    def _modules(self) -> dict[str, nn.Module]:
+        named = {"encoder": self.encoder, "projection": self.projection}
+        networks = {f"network{number}": network for number, network in enumerate(self.networks)}
+        return {name: module for name, module in named.items() if module is not None} | networks
+
+
+def projected(projection: Projection, samples: Samples) -> Features:
+    """The principal components of features."""
+    assert isinstance(samples, Features)
+    parts = torch.from_numpy(samples.values).split(8192)
+    return Features(torch.cat([projection(part) for part in parts]).numpy(), source=samples.source)
+
+
+def averaged(networks: Sequence[Network], samples: Samples, rows: IntArray) -> FloatArray:
+    """(rows, classes) logarithms of the networks' mean probabilities."""
+    log_p = np.concatenate([network.predict(samples, rows) for network in networks]).astype(float)
+    return np.asarray(np.logaddexp.reduce(log_p, axis=0) - np.log(len(log_p)))
+
+
+def tempered(log_p: FloatArray, temperature: float) -> FloatArray:
+    """The probabilities after dividing their logarithms by a temperature."""
+    return torch.from_numpy(log_p / temperature).softmax(dim=-1).numpy()

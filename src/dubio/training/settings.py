@@ -1,0 +1,54 @@
+"""The choices that a user can make about training."""
+
+from dataclasses import dataclass
+
+from dubio.base.errors import InputError
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to train. The defaults suit any data; None leaves a choice to the network's own recipe.
+
+    Attributes
+    ----------
+    method
+        A name from `dubio.methods.registry.METHODS`.
+    model
+        For images a timm encoder, for signals a network, and for features "linear" or "mlp".
+    finetune
+        Whether an image encoder is trained too.
+    flips
+        Whether fine-tuning may mirror images and turn them by quarters.
+    folds
+        How many parts to cross-validate in; 0 for none.
+    balance
+        How far rare classes are weighted up: 0 not at all, 1 until every class weighs the same.
+    size
+        The side in pixels at which the encoder sees images.
+    device
+        "auto", or a torch device such as "cpu" or "cuda:1".
+    """
+
+    method: str = "auto"
+    model: str | None = None
+    finetune: bool = False
+    flips: bool = False
+    folds: int = 5
+    seed: int = 0
+    balance: float = 0.5
+    epochs: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    size: int | None = None
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        if self.folds < 0 or self.folds == 1:
+            raise InputError(f"The number of folds must be 2 or more, or 0 for none, not {self.folds}.")
+        if not 0 <= self.balance <= 1:
+            raise InputError(f"The balance must be from 0 to 1, not {self.balance}.")
+        for name, least in {"seed": 0, "epochs": 1, "batch_size": 2, "size": 8}.items():
+            if (value := getattr(self, name)) is not None and value < least:
+                raise InputError(f"The {name.replace('_', ' ')} must be {least} or more, not {value}.")
+        if self.learning_rate is not None and not self.learning_rate > 0:
+            raise InputError(f"The learning rate must be above 0, not {self.learning_rate}.")
