@@ -11,6 +11,7 @@ from dubio.metrics.agreement import (
 )
 from dubio.metrics.bootstrap import Bootstrap, Estimate
 from dubio.metrics.evaluation import Evaluation, evaluate, positive_classes, subgroups
+from dubio.metrics.interrater import RaterAgreement, rater_agreement
 from dubio.metrics.probabilities import brier, calibration_error, hellinger, referral_curve, reliability
 from dubio.metrics.ranking import auc, roc_curve
 from dubio.metrics.scores import Scores
@@ -19,6 +20,7 @@ __all__ = [
     "Bootstrap",
     "Estimate",
     "Evaluation",
+    "RaterAgreement",
     "Scores",
     "accuracy",
     "auc",
@@ -30,6 +32,7 @@ __all__ = [
     "hellinger",
     "mcc",
     "positive_classes",
+    "rater_agreement",
     "referral_curve",
     "reliability",
     "roc_curve",

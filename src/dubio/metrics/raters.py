@@ -10,6 +10,7 @@ from dubio.base.arrays import FloatArray, IntArray
 from dubio.labels import Votes
 from dubio.metrics.agreement import likeliest
 from dubio.metrics.bootstrap import Bootstrap, Estimate
+from dubio.metrics.interrater import answers_by_rater
 from dubio.metrics.scores import Cases, estimates_json
 
 MOST_RATERS = 100
@@ -47,10 +48,7 @@ def compare_with_raters(cases: Cases, votes: Votes, seed: int, resamples: int) -
 
     The reference is a plain majority. One that weighed the raters would be fitted to the answers that it judges.
     """
-    raters, width = len(votes.annotators), len(cases.classes)
-    pairs, pair = np.unique(votes.item.astype(np.int64) * raters + votes.annotator, return_inverse=True)
-    item, rater = np.divmod(pairs, raters)
-    own = np.bincount(pair * width + votes.label, votes.amount, len(pairs) * width).reshape(-1, width)
+    item, rater, own = answers_by_rater(votes, len(cases.classes))
     own = own / own.sum(axis=1, keepdims=True).clip(min=1)  # A rater who answered three times has one voice.
     panel = np.stack([np.bincount(item, column) for column in own.T], axis=1)
     others = (panel[item] - own).round(9)

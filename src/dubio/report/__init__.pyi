@@ -21,6 +21,7 @@ from .media import preview_uri as preview_uri
 from .page import Page as Page
 from .page import Section as Section
 from .palette import class_colours as class_colours
+from .votes import write_votes_report as write_votes_report
 from .wording import chance as chance
 from .wording import counted as counted
 from .wording import decimal as decimal

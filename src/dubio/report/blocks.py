@@ -42,6 +42,7 @@ class Bar:
     text: str
     interval: tuple[float, float] | None = None
     colour: str = ACCENT
+    detail: str = ""
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ class Card:
 
 @dataclass(frozen=True)
 class Gallery:
-    """Cards in rows of six, or of three if they are `wide`."""
+    """Cards in rows of five, or of three if they are `wide`."""
 
     cards: Sequence[Card]
     wide: bool = False

@@ -102,6 +102,6 @@ def _next_step(findings: Findings) -> str:
     if audit and audit.flagged.any():
         return (
             "Next: have someone look again at the flagged samples, from the top of audit.csv; "
-            "correct the labels that are wrong, and train on the corrected table."
+            "then correct the labels that are wrong, and train on the corrected table."
         )
     return "Next: test the model on patients from another centre or device before relying on it." if evaluation else ""

@@ -4,6 +4,7 @@ import numpy as np
 
 from dubio.base.arrays import BoolArray
 from dubio.labels import Labels
+from dubio.metrics.agreement import likeliest
 from dubio.report.blocks import Bar, Block, Fold, Grid, Text
 from dubio.report.page import Section
 from dubio.report.palette import class_colours
@@ -17,13 +18,13 @@ def data_section(labels: Labels) -> Section:
     """How many samples and patients each class and each part of the split has."""
     parts = {title: rows for part, title in _PARTS.items() if (rows := labels.within(part)).any()}
     parts = (parts if len(parts) > 1 else {}) | {"All" if len(parts) > 1 else "Samples": labels.labelled}
-    counts = np.array([np.bincount(labels.given[rows], minlength=len(labels.classes)) for rows in parts.values()]).T
+    counts = np.array([likeliest(labels.distributions[rows]).sum(axis=0) for rows in parts.values()]).T
     shares = counts[:, -1] / max(counts[:, -1].sum(), 1)
     classes: list[list[str | Bar]] = [
-        [name, *(f"{count:,}" for count in row), Bar(share / (shares.max() or 1), percent(share), colour=colour)]
+        [name, *(f"{count:,.0f}" for count in row), Bar(share / (shares.max() or 1), percent(share), colour=colour)]
         for (name, colour), row, share in zip(class_colours(labels.classes).items(), counts, shares, strict=True)
     ]
-    totals = [["All classes", *(f"{count:,}" for count in counts.sum(axis=0)), ""]]
+    totals = [["All classes", *(f"{count:,.0f}" for count in counts.sum(axis=0)), ""]]
     if labels.patients is not None:
         totals.append(["Patients", *(f"{_patients(labels, rows):,}" for rows in parts.values()), ""])
 
@@ -48,7 +49,9 @@ def _description(labels: Labels, *, split: bool) -> list[str]:
     if labels.votes and labels.votes.named:
         sentences.append(f"The labels combine the answers of {counted(len(labels.votes.annotators), 'rater')}.")
     if labels.soft:
-        sentences.append("A label that is shared between classes is counted here under its likeliest one.")
+        sentences.append(
+            "A label that is shared between classes is counted here under its likeliest, and ties are shared."
+        )
     if labels.patients is None:
         sentences.append(
             "No patients were named, so each sample is taken to come from a different one. "

@@ -7,7 +7,7 @@ import numpy as np
 from dubio.metrics import Evaluation, Scores
 from dubio.metrics.scores import ClassScores
 from dubio.report.blocks import Bar, Block, Fold, Grid, Matrix, Row, Stat, Text
-from dubio.report.estimates import MEASURES, stat, thousandths
+from dubio.report.estimates import MEASURES, interval, stat, thousandths
 from dubio.report.findings import Findings
 from dubio.report.page import Section
 from dubio.report.panel import raters_section
@@ -98,7 +98,9 @@ def _subgroups(column: str, groups: Mapping[str, Scores]) -> Grid:
 
     def row(value: str, scores: Scores) -> list[str | Stat | Bar]:
         accuracy = scores.overall["accuracy"]
-        bar = Bar(accuracy.value, percent(accuracy.value), (accuracy.low, accuracy.high))
+        bar = Bar(
+            accuracy.value, percent(accuracy.value), (accuracy.low, accuracy.high), detail=interval(accuracy, percent)
+        )
         others = (stat(scores.overall[key], MEASURES[key].form) for key in keys)
         return [value, f"{scores.samples:,}", f"{scores.patients:,}", bar, *others]
 

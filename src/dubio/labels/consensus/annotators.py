@@ -9,6 +9,7 @@ from dubio.base.arrays import FloatArray, IntArray
 from dubio.labels.consensus.ballots import Ballots
 
 _Z = 1.959964
+_FEWEST_CASES = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,23 +29,31 @@ class Shares:
 
 @dataclass(frozen=True, eq=False)
 class Annotators:
-    """For each annotator: their number of votes, their accuracy, and their (true class, answer) matrix."""
+    """What is known of each annotator.
+
+    Attributes
+    ----------
+    votes, accuracy
+        How many they gave, and the share that is expected to be right.
+    counts, confusion
+        (annotators, true class, answer): the expected numbers of their votes, and each row's shares. A class
+        that an annotator has hardly met has NaN shares.
+    """
 
     votes: IntArray
+    counts: FloatArray
     accuracy: Shares
     confusion: Shares
 
 
-def judge_annotators(
-    ballots: Ballots, truth: FloatArray, confusion: FloatArray, patients: IntArray | None
-) -> Annotators:
+def judge_annotators(ballots: Ballots, truth: FloatArray, patients: IntArray | None) -> Annotators:
     """Score each annotator against the (n, classes) chances of each true class.
 
     An interval widens by the information that doubt about the truth takes away (Louis's formula), and by as
     much as an annotator's errors gather in the same patients.
     """
     counts = ballots.confusions(truth)
-    voices = counts.sum(axis=(1, 2))
+    met, voices = counts.sum(axis=2, keepdims=True), counts.sum(axis=(1, 2))
     hits = np.trace(counts, axis1=1, axis2=2)
     accuracy = (hits / np.where(voices > 0, voices, np.nan)).clip(0, 1)
     doubt = np.trace(ballots.confusions(truth * (1 - truth)), axis1=1, axis2=2)
@@ -54,11 +63,9 @@ def judge_annotators(
         kept /= _clustering(ballots, truth, accuracy, patients)
     return Annotators(
         votes=np.bincount(ballots.given.indices, ballots.given.data, ballots.annotators).astype(int),
+        counts=counts,
         accuracy=Shares(accuracy, voices * kept),
-        confusion=Shares(
-            np.where(voices[:, None, None] > 0, confusion, np.nan),
-            counts.sum(axis=2, keepdims=True) * kept[:, None, None],
-        ),
+        confusion=Shares(counts / np.where(met >= _FEWEST_CASES, met, np.nan), met * kept[:, None, None]),
     )
 
 

@@ -93,7 +93,7 @@ def find_consensus(labels: Labels, opinion: FloatArray | None = None) -> Consens
         panel = fit_panel(ballots.take(labels.labelled))
         truth[tested] = panel.probabilities(ballots.take(tested))
 
-    annotators = judge_annotators(ballots, truth, panel.confusion, None if labels.patients is None else labels.groups)
+    annotators = judge_annotators(ballots, truth, None if labels.patients is None else labels.groups)
     before = truth + np.outer(~labels.labelled, panel.prevalence)
     ask_again = panel.worth_of_another_vote(before, annotators.votes.astype(float))
     return Consensus(replace(labels, distributions=truth), annotators, ballots.votes, ask_again)

@@ -1,0 +1,109 @@
+"""Combine several annotators' votes, with the samples' features where there are any."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from dubio.base.files import write_json
+from dubio.base.progress import track
+from dubio.inputs import ArraySource, Samples, read_samples
+from dubio.labels import Columns, Labels, LabelSource, Sheet, read_labels
+from dubio.labels.consensus import Consensus, find_consensus, votes_of, with_consensus
+from dubio.results import Job, Output, Workspace, produce
+
+_PRODUCTS = ("consensus.csv", "annotators.csv", "metrics.json", "report.html")
+# The model learns from the consensus, and the consensus from the model.
+_ROUNDS = 3
+
+
+class ConsensusTables(NamedTuple):
+    """The rows of `consensus.csv` and of `annotators.csv`."""
+
+    items: pd.DataFrame
+    annotators: pd.DataFrame
+
+
+def combine_votes(
+    votes: LabelSource, features: ArraySource | None = None, *, columns: Columns | None = None, seed: int = 0
+) -> ConsensusTables:
+    """Each item's chance of each class, and each annotator's accuracy. No files are written.
+
+    Parameters
+    ----------
+    votes
+        A DataFrame or a file with `item`, `annotator` and `label`; or with a column for each of `columns.raters`.
+    features
+        The items' features, from which a model learns to give one more opinion.
+    columns
+        How to read a table that departs from the standard form.
+    seed
+        Of that model.
+
+    Examples
+    --------
+    >>> wide = pd.DataFrame({"A": ["gas", "solid"], "B": ["gas", "solid"], "C": ["solid", None]})
+    >>> items, annotators = combine_votes(wide, columns=Columns(raters=["A", "B", "C"]))
+    >>> items["label"].tolist(), annotators["votes"].tolist()
+    (['gas', 'solid'], [2, 2, 1])
+    """
+    sheet, samples = _read(votes, features, columns)
+    found = _find(sheet.labels, samples, seed)
+    return ConsensusTables(sheet.beside(found.item_frame(), Path()), found.annotator_frame())
+
+
+def consensus(
+    table: LabelSource,
+    output: str | os.PathLike[str],
+    *,
+    features: ArraySource | None = None,
+    columns: Columns | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+) -> Output:
+    """Write the tables of `combine_votes`, the raters' agreement and a report to a folder."""
+    from dubio.metrics import rater_agreement
+    from dubio.report import write_votes_report
+
+    sheet, samples = _read(table, features, columns)
+    found_from = "The votes, and a model trained on the features in folds" if samples else "The votes alone"
+    settings = {
+        "Evidence": found_from,
+        "Method": "Dawid and Skene's model, with each rater's matrix drawn towards their overall skill and leanings, "
+        "and probabilities softened for errors that raters share",
+        "Seed": str(seed),
+    }
+
+    def make(work: Workspace) -> list[str]:
+        found = _find(sheet.labels, samples, seed)
+        agreement = rater_agreement(sheet.labels, seed=seed)
+        work.write_table("consensus.csv", sheet.beside(found.item_frame(), work.folder))
+        work.write_table("annotators.csv", found.annotator_frame())
+        write_json(work.staged / "metrics.json", agreement.as_json() if agreement else {})
+        subtitle = Path(sheet.table.source).name
+        return write_votes_report(work.staged / "report.html", found, agreement, subtitle=subtitle, settings=settings)
+
+    carried = sheet.table.carried(Path(output))
+    depends_on = (sheet.labels, list(carried.columns), carried.to_numpy(), samples and samples.fingerprint, seed)
+    inputs = [Path(source) for source in (table, features) if isinstance(source, str | os.PathLike)]
+    return produce(output, Job("consensus", depends_on, _PRODUCTS, inputs), make, overwrite=overwrite)
+
+
+def _read(table: LabelSource, features: ArraySource | None, columns: Columns | None) -> tuple[Sheet, Samples | None]:
+    sheet = read_labels(table, columns)
+    votes_of(sheet.labels)
+    return sheet, None if features is None else read_samples(sheet, features)
+
+
+def _find(labels: Labels, samples: Samples | None, seed: int) -> Consensus:
+    if samples is None:
+        return find_consensus(labels)
+    from dubio.training.fitting import fit
+    from dubio.training.settings import Settings
+
+    opinion = None
+    for _ in track(range(_ROUNDS), "Learning from the features"):
+        predictions = fit(samples, with_consensus(labels, opinion), Settings(seed=seed, balance=0)).predictions
+        opinion = predictions.probabilities * predictions.out_of_fold[:, None]
+    return find_consensus(labels, opinion)
