@@ -17,6 +17,7 @@ _SKILL_PRECISION = 4.0
 _LEANING_PRECISION = 5.0
 _DISTANCE_PRECISION = 20.0
 _FIRST_DISTANCE = 1.5
+_VOTES_A_CELL = 4
 
 
 def softmax(logits: FloatArray) -> FloatArray:
@@ -47,8 +48,15 @@ class Habits:
         """The (annotators, true class, answer) chances."""
         return softmax(self.leaning[:, None, :] - self.skill[:, None, None] * self.distance)
 
+    @property
+    def worth(self) -> int:
+        """How many votes the habits count for in each row of an annotator's confusion matrix."""
+        return _VOTES_A_CELL * len(self.distance)
+
     def refined(self, counts: FloatArray) -> Self:
         """The habits after a bounded Newton step on each part in turn, towards explaining these confusions."""
+        # A row strays from the habits by chance, so however many votes it holds it tells only so much about them.
+        counts = counts * self.worth / (counts.sum(axis=2, keepdims=True) + self.worth)
         habits = replace(self, distance=self.distance + self._distance_step(counts))
         habits = replace(habits, skill=habits.skill + habits._skill_step(counts))
         return replace(habits, leaning=habits.leaning + habits._leaning_step(counts))

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dubio.base.arrays import FloatArray
+from dubio.base.seeds import generator
 from dubio.labels.consensus.ballots import Ballots
 from dubio.labels.consensus.habits import Habits, softmax
 from dubio.labels.labels import normalised
 
 _MOST_STEPS = 100
-_SETTLED = 1e-4
-# How many votes an annotator's habits are worth in each cell of their confusion matrix.
-_HABIT_VOTES = 4.0
+_SETTLED = 3e-3
+_SAMPLED_VOTES = 100_000
 _FEW_CLASSES = 3
 _REAL_IMBALANCE = 3.5
 # Where most annotators make one mistake it passes for the truth, so the correlation that can be seen between
@@ -63,31 +63,38 @@ class Panel:
 def fit_panel(ballots: Ballots, opinion: FloatArray | None = None) -> Panel:
     """Fit by expectation-maximisation, starting from the shares of the votes."""
     annotators, classes = ballots.annotators, ballots.classes
-    truth = normalised(ballots.sum_over_votes(np.broadcast_to(np.eye(classes), (annotators, classes, classes))))
-    habits, counts = Habits.alike(annotators, classes), ballots.confusions(truth)
+    # The many early steps need only a sample of a large table. A few on the whole of it then finish the fit.
+    sampled = generator(0, "panel").random(len(ballots.voices)) < _SAMPLED_VOTES / ballots.matrix.nnz
+    sample, its_opinion = ballots.take(sampled), None if opinion is None else opinion[sampled]
+
+    truth = normalised(sample.sum_over_votes(np.broadcast_to(np.eye(classes), (annotators, classes, classes))))
+    habits, counts = Habits.alike(annotators, classes), sample.confusions(truth)
     for _ in range(4):
         habits = habits.refined(counts)
-    panel, habits, truth = _settle(ballots, opinion, habits, truth, unevenness=1)
+    panel, habits, truth = _settle(sample, its_opinion, habits, truth, unevenness=1)
     if (unevenness := _unevenness(panel.prevalence)) < 1:
-        panel, habits, truth = _settle(ballots, opinion, habits, truth, unevenness)
+        panel, habits, truth = _settle(sample, its_opinion, habits, truth, unevenness)
+    if not sampled.all():
+        panel, _, truth = _settle(ballots, opinion, habits, softmax(panel.evidence(ballots, opinion)), unevenness)
     return replace(panel, correlation=_correlation(ballots, panel.confusion, truth))
 
 
 def _settle(
     ballots: Ballots, opinion: FloatArray | None, habits: Habits, truth: FloatArray, unevenness: float
 ) -> tuple[Panel, Habits, FloatArray]:
-    """Alternate between the annotators and the truth until the truth stops moving."""
-    weight = 0.0
+    """Alternate between the annotators and the truth until every class, however rare, stops moving."""
+    weight, each_item = 0.0, np.ones(len(truth))
     for _ in range(_MOST_STEPS):
         counts = ballots.confusions(truth)
         habits = habits.refined(counts)
-        confusion = normalised(counts + _HABIT_VOTES * ballots.classes * habits.confusion + 1e-9)
-        prevalence = normalised((np.ones(len(truth)) @ truth + 1) ** unevenness)
+        confusion = normalised(counts + habits.worth * habits.confusion + 1e-9)
+        sizes = each_item @ truth + 1
+        prevalence = normalised(sizes**unevenness)
         if opinion is not None:
             weight = _opinion_weight(weight, opinion, prevalence, truth)
         panel = Panel(confusion, prevalence, opinion_weight=weight)
         earlier, truth = truth, softmax(panel.evidence(ballots, opinion))
-        if np.abs(truth - earlier).sum() < _SETTLED * len(truth):
+        if (each_item @ np.abs(truth - earlier) < _SETTLED * sizes).all():
             break
     return panel, habits, truth
 
