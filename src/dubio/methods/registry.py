@@ -8,6 +8,7 @@ from dubio.methods.confusion import AnnotatorConfusion, ForwardCorrection
 from dubio.methods.elr import EarlyLearning, EarlyLearningPlus
 from dubio.methods.method import Method
 from dubio.methods.plain import GeneralizedJensenShannon, minimising
+from dubio.methods.tnf import Tnf
 
 METHODS: dict[str, type[Method]] = {
     "auto": Auto,
@@ -24,4 +25,5 @@ METHODS: dict[str, type[Method]] = {
     "elr": EarlyLearning,
     "elr+": EarlyLearningPlus,
     "nr": minimising(losses.noise_rectifying),
+    "tnf": Tnf,
 }

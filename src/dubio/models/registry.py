@@ -9,6 +9,7 @@ from dubio.models.finetuned import Finetuned
 from dubio.models.head import Head
 from dubio.models.network import Network
 from dubio.models.signal import CompactSignalNetwork
+from dubio.models.tnf import TnfNetwork
 
 # Each is built from `classes` and the fields of `SignalPreprocessing`. The first is the default.
 SIGNAL_NETWORKS: dict[str, type[Network]] = {
@@ -17,6 +18,7 @@ SIGNAL_NETWORKS: dict[str, type[Network]] = {
 NETWORKS: dict[str, type[Network]] = {
     "head": Head,
     "finetuned": Finetuned,
+    "tnf": TnfNetwork,
     **SIGNAL_NETWORKS,
 }
 

@@ -1,14 +1,14 @@
 """A slide's predicted tiles, as regions, areas and a grade."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import shapely
 from shapely import Geometry
 
-from dubio.base.arrays import FloatArray, IntArray
+from dubio.base.arrays import BoolArray, FloatArray, IntArray
+from dubio.results.decision import Decision
 from dubio.slides.grid import Grid
 from dubio.slides.outlines import Outlines
 from dubio.slides.polygons import merged_cells, polygons_of
@@ -26,6 +26,7 @@ class SlideMap:
     grid: Grid
     classes: tuple[str, ...]
     probabilities: FloatArray
+    decision: Decision = field(default_factory=Decision)
 
     @cached_property
     def lesion(self) -> FloatArray:
@@ -34,8 +35,8 @@ class SlideMap:
 
     @cached_property
     def predicted(self) -> IntArray:
-        """Each tile's most probable class."""
-        return np.asarray(self.probabilities.argmax(axis=1))
+        """Each tile's class: the most probable, unless the run has an operating point."""
+        return self.decision.choose(self.probabilities)
 
     @cached_property
     def regions(self) -> dict[str, Geometry]:
@@ -53,7 +54,7 @@ class SlideMap:
 
         Specks of one or two tiles do not count: every large slide has some.
         """
-        parts = polygons_of(self._merged(self.predicted > 0))
+        parts = polygons_of(self._merged(self.kept))
         least_area = (min(_LEAST_REGION_TILES, len(self.grid)) - 0.5) * self.grid.side**2
         solid = shapely.MultiPolygon([part for part in parts if part.area > least_area])
         counted = self.predicted[shapely.intersects_xy(solid, *self.grid.centres.T)]
@@ -61,14 +62,14 @@ class SlideMap:
             return self.classes[0]
         return self.classes[np.bincount(counted).argmax()]
 
-    def doubts(self, outlines: Outlines) -> FloatArray:
-        """For each tile whose centre is in a lesion's outline, the probability that it is healthy; else NaN."""
-        inside = shapely.intersects_xy(outlines.lesions, *self.grid.centres.T)
-        return np.where(inside, self.probabilities[:, 0], np.nan)
+    @property
+    def kept(self) -> BoolArray:
+        """The tiles that are predicted to be a lesion, of whichever class."""
+        return self.predicted > 0
 
     def rectified(self, outlines: Outlines) -> dict[str, Geometry]:
         """The outlines less the glass and what is predicted healthy. They keep their classes, and never grow."""
-        lesions = self._merged(self.lesion >= 0.5)
+        lesions = self._merged(self.kept)
         kept = {
             name: shapely.MultiPolygon(polygons_of(region & lesions))
             for name, region in outlines.regions.items()
@@ -76,10 +77,5 @@ class SlideMap:
         }
         return {name: region for name, region in kept.items() if not region.is_empty}
 
-    def _merged(self, chosen: np.ndarray) -> Geometry:
+    def _merged(self, chosen: BoolArray) -> Geometry:
         return merged_cells(self.grid.cells[chosen], self.grid.side, self.grid.side)
-
-
-def area_mm2(regions: Mapping[str, Geometry], mpp: float) -> float:
-    """The total area of regions that are in level-0 pixels."""
-    return float(sum(region.area for region in regions.values()) * (mpp / 1000) ** 2)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -10,7 +11,8 @@ from PIL import Image, ImageColor, ImageDraw
 from shapely import Geometry
 
 from dubio.base.arrays import Array, FloatArray, IntArray
-from dubio.report import class_colours
+from dubio.base.files import atomic
+from dubio.report.palette import INK, class_colours
 from dubio.slides.grid import Grid
 from dubio.slides.maps import SlideMap
 from dubio.slides.polygons import polygons_of
@@ -61,6 +63,11 @@ class Canvas:
                 draw.line(points, colours[name], stroke, joint="curve")
         return type(self)(self.grid, np.asarray(image))
 
+    def save(self, path: Path) -> None:
+        """Write the picture, in the format that the path's suffix names."""
+        with atomic(path) as partial:
+            Image.fromarray(self.pixels).save(partial, quality=90, compress_level=3)
+
     def _tinted(self, colours: IntArray, strengths: FloatArray) -> Self:
         # Over grey, a colour on the map can only come from the model, never from the stain.
         grey = Image.fromarray(self.pixels).convert("L").point(lambda value: 70 + value * 185 // 255)
@@ -77,3 +84,16 @@ class Canvas:
             for start, end, count in ((left, right, width), (top, bottom, height))
         )
         return self.grid.find(np.stack(np.meshgrid(columns, rows), axis=-1))
+
+
+def side_by_side(path: Path, panels: Mapping[str, Canvas]) -> None:
+    """Write pictures of one slide in a row, each under its title."""
+    first = next(iter(panels.values()))
+    height, width = first.pixels.shape[:2]
+    gap = max(12, width // 20)
+    sheet = Image.new("RGB", (len(panels) * (width + gap) + gap, height + 3 * gap), "white")
+    for number, (title, panel) in enumerate(panels.items()):
+        left = gap + number * (width + gap)
+        ImageDraw.Draw(sheet).text((left, gap // 2), title, INK, font_size=gap)
+        sheet.paste(Image.fromarray(panel.pixels), (left, 2 * gap))
+    Canvas(first.grid, np.asarray(sheet)).save(path)

@@ -1,6 +1,7 @@
 """Slides of every format, read in pieces of bounded size."""
 
 import math
+import os
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise, product
@@ -20,9 +21,20 @@ Box = tuple[int, int, int, int]
 
 _WHITE = (255, 255, 255)
 _PIECE_PIXELS = 2048
+_IDENTITY_BYTES = 2**20
 # Image editors stamp 72 to 1200 dots an inch on any file. Only a finer figure can be a microscope's.
 _COARSEST_RECORDED_MPP = 20.0
 _UM_PER_INCH = 25_400
+
+
+class UnknownResolutionError(InputError):
+    """Neither a slide's file nor the user says how large its pixels are."""
+
+
+class DamagedSlideError(InputError):
+    """A slide opens, but a part of it cannot be decoded. Its `path` says which."""
+
+    path: Path
 
 
 @dataclass(frozen=True)
@@ -47,6 +59,15 @@ class Slide:
     mpp: float
     bounds: Box
     key: str
+
+    @property
+    def identity(self) -> str:
+        """A digest of the file's size, start and end, by which a copy of it is known on any machine."""
+        size = self.path.stat().st_size
+        with self.path.open("rb") as file:
+            start = file.read(_IDENTITY_BYTES)
+            file.seek(max(0, size - _IDENTITY_BYTES))
+            return fingerprint(size, np.frombuffer(start + file.read(), np.uint8))
 
     def read(self, box: Box, width: int, height: int) -> Array:
         """A region as (height, width, 3) bytes. What was not scanned is white."""
@@ -82,7 +103,9 @@ class Slide:
             region = source.read_region(corner, level, (width, height))
         except openslide.OpenSlideError as error:
             _source.cache_clear()  # After one error, an OpenSlide handle fails every call.
-            raise InputError(f"{self.path} is damaged near x = {corner[0]}, y = {corner[1]}: {error}.") from error
+            damage = DamagedSlideError(f"{self.path} is damaged near x = {corner[0]}, y = {corner[1]}: {error}.")
+            damage.path = self.path
+            raise damage from error
         piece = Image.new("RGB", region.size, _WHITE)
         piece.paste(region, mask=region)
         return piece.resize(size, Image.Resampling.BILINEAR, reducing_gap=2)
@@ -93,19 +116,24 @@ def open_slide(path: Path, mpp: float | None = None) -> Slide:
     if not path.is_file():
         raise InputError(f"{path} is a folder, not a slide." if path.is_dir() else f"{path} does not exist.")
     try:
-        key = fingerprint(path, _companions(path))
+        key = slide_key(path)
         source = _source(path, key)
     except (OSError, openslide.OpenSlideError) as error:
         raise InputError(f"{path} cannot be read as a slide: {error}.") from error
     mpp = mpp or _recorded_mpp(path, source)
     if mpp is None:
-        raise InputError(
+        raise UnknownResolutionError(
             f"{path} does not record its resolution. Add an mpp column, or give --slide-mpp (0.25 is usual at 40x)."
         )
     width, height = source.dimensions
     whole = {"x": 0, "y": 0, "width": width, "height": height}
     x, y, across, down = (int(source.properties.get(f"openslide.bounds-{name}", whole[name])) for name in whole)
     return Slide(path, width, height, mpp, (x, y, x + across, y + down), key)
+
+
+def slide_key(path: Path) -> str:
+    """A fingerprint of a slide's content, or nothing if the file may not be read."""
+    return fingerprint(path, _companions(path)) if os.access(path, os.R_OK) else ""
 
 
 @lru_cache(maxsize=8)

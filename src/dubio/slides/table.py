@@ -9,8 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from dubio.base.cache import fingerprint
 from dubio.base.errors import InputError
 from dubio.labels import Columns, Labels, read_labels
+from dubio.slides.reading import slide_key
 from dubio.slides.tiling import check_mpp
 from dubio.tables import Table, read_table
 from dubio.tables.reading import TableSource
@@ -56,8 +58,18 @@ class SlideTable:
 
     @property
     def files(self) -> list[Path]:
-        """The slides and outlines that exist."""
-        return [path for entry in self.entries for path in (entry.path, entry.outlines) if path and path.is_file()]
+        """The table, slides and outlines that exist."""
+        paths = [Path(self.table.source), *(path for entry in self.entries for path in (entry.path, entry.outlines))]
+        return [path for path in paths if path and _if_there(path)]
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of the table and of all that it names."""
+        contents = [
+            (entry.mpp, entry.path.is_file() and slide_key(entry.path), _if_there(entry.outlines))
+            for entry in self.entries
+        ]
+        return fingerprint(self.table.columns, self.table.cells.to_numpy(object), self.labels.classes, contents)
 
 
 def read_slide_table(source: SlideSource, columns: Columns | None = None, mpp: float | None = None) -> SlideTable:
@@ -100,6 +112,10 @@ def _slide_paths(table: Table) -> list[Path]:
             raise table.error(row, f"{path.name} is in row {table.cells.index[first]} too. Keep one of them.")
         paths.append(path)
     return paths
+
+
+def _if_there(path: Path | None) -> Path | None:
+    return path if path and path.is_file() else None
 
 
 def _numbers(table: Table, column: str) -> list[float]:

@@ -63,7 +63,7 @@ class Tiles(Samples):
     def fingerprint(self) -> str:
         """A digest of the slides, the places on them and any restaining."""
         places = [(part.grid.slide.key, part.grid.side, part.grid.cells[part.rows]) for part in self.parts]
-        return fingerprint(self.preprocessing.pixels, places, [part.stain_seed for part in self.parts])
+        return fingerprint(self.preprocessing.side, places, [part.stain_seed for part in self.parts])
 
     def keys(self, indices: IntArray) -> list[str]:
         """Each tile's slide, place and stain, so that its features serve every set of tiles that it is in."""
@@ -82,7 +82,7 @@ class Tiles(Samples):
 
     def load(self, indices: IntArray, draws: FloatArray | None = None) -> Array:
         """The tiles as (n, pixels, pixels, 3) bytes. Where they are restained, a draw picks the stain."""
-        pixels = self.preprocessing.pixels
+        pixels = self.preprocessing.side
         tiles = np.empty((len(indices), pixels, pixels, 3), np.uint8)
         # In this order each slide is opened once, and neighbours share the blocks that were decoded.
         for at in np.argsort(indices):
@@ -96,7 +96,7 @@ class Tiles(Samples):
     def preview(self, index: int) -> Preview:
         """The tile, as it was stained."""
         grid = self.parts[self.slide_of[index]].grid
-        return Preview("image", grid.read(int(self._rows[index]), self.preprocessing.pixels))
+        return Preview("image", grid.read(int(self._rows[index]), self.preprocessing.side))
 
     def by_slide(self) -> list[Self]:
         """Each slide's tiles on their own."""

@@ -17,29 +17,26 @@ class Tiling:
 
     Attributes
     ----------
-    pixels, mpp
-        A tile's side as the network sees it, and the µm that each of those pixels spans.
+    side, mpp
+        A tile's side in pixels, and the µm that each of those pixels spans.
     tissue_only
         Whether tiles of glass and pen marks are dropped.
-    background
-        The class of healthy tissue, for tiles that have classes.
     """
 
-    pixels: int
+    side: int
     mpp: float
     tissue_only: bool = True
-    background: str = "background"
     kind: Literal["tiles"] = "tiles"
 
     def __post_init__(self) -> None:
-        if not TILE_PIXELS[0] <= self.pixels <= TILE_PIXELS[1]:
-            raise InputError(f"A tile must be {TILE_PIXELS[0]} to {TILE_PIXELS[1]} pixels wide, not {self.pixels}.")
+        if not TILE_PIXELS[0] <= self.side <= TILE_PIXELS[1]:
+            raise InputError(f"A tile must be {TILE_PIXELS[0]} to {TILE_PIXELS[1]} pixels wide, not {self.side}.")
         check_mpp(self.mpp)
 
     @property
     def side_um(self) -> float:
         """A tile's side on the glass."""
-        return self.pixels * self.mpp
+        return self.side * self.mpp
 
 
 def check_mpp(mpp: float) -> None:

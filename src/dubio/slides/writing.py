@@ -50,4 +50,4 @@ def write_features(path: Path, grid: Grid, tiling: Tiling, model: str, batches: 
             features = file.require_dataset("features", (len(grid), batch.shape[1]), "float32")
             features[start : start + len(batch)] = batch
             start += len(batch)
-        file["features"].attrs.update(encoder=model, tile_pixels=tiling.pixels, mpp=tiling.mpp)
+        file["features"].attrs.update(encoder=model, tile_pixels=tiling.side, mpp=tiling.mpp)

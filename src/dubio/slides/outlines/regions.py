@@ -37,12 +37,15 @@ class Outlines:
         The area of which nothing is said.
     taken
         The names of the outlines that took the slide's label.
+    blank
+        Whether nothing was drawn at all, not even what is ignored.
     """
 
     regions: Mapping[str, Geometry]
     background: str
     unlabelled: Geometry = field(default_factory=shapely.Polygon)
     taken: tuple[str, ...] = ()
+    blank: bool = True
 
     @cached_property
     def lesions(self) -> Geometry:
@@ -63,6 +66,10 @@ class Outlines:
             shares[:, position[name_key(self.background)]] += np.where(rest > 1e-9, rest, 0)
         total = shares.sum(axis=1, keepdims=True)
         return np.where(total >= 0.5, shares / total.clip(min=0.5), 0)
+
+    def lesion_shares(self, grid: Grid) -> FloatArray:
+        """The share of each tile that lesions cover."""
+        return _covered(self.lesions, grid)
 
     def depths(self, grid: Grid) -> FloatArray:
         """How far each tile's centre is inside the lesions, in tiles: negative outside, NaN if they have no edge."""
@@ -86,7 +93,9 @@ def read_outlines(path: Path, grid: Grid, naming: Naming, label: str = "") -> Ou
     if areas:
         _check_placed(shapely.union_all(list(areas.values())), grid, path)
     foreign = {shape.name for shape, meaning in named if meaning == label and name_key(shape.name) != name_key(label)}
-    return Outlines(areas, naming.background, unlabelled, tuple(sorted(foreign - {"", *naming.rename})))
+    return Outlines(
+        areas, naming.background, unlabelled, tuple(sorted(foreign - {"", *naming.rename})), blank=not named
+    )
 
 
 def _flattened(named: list[tuple[Shape, str]]) -> dict[str, Geometry]:

@@ -1,0 +1,105 @@
+"""Training TNF: an autoencoder first, then the classifier under a noise-rectifying loss with a guarded α."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from dubio import losses
+from dubio.base.errors import InputError
+from dubio.base.seeds import generator
+from dubio.methods.method import Batch, Method, Stage, Step, Task
+from dubio.methods.tnf.guard import Outlined, estimate_roughness, past_margin
+from dubio.models.network import Network, ParameterGroup, infer
+from dubio.models.recipe import Recipe
+from dubio.models.tnf import CODE_STRIDE, Polymers, TnfNetwork, tiles_of
+
+_PRETRAINING = Stage("autoencoder", Recipe(epochs=2, batch_size=32, learning_rate=5e-3, warm_up=0.1))
+_PRETRAINING_TILES = 3200
+_CROP_PIXELS = 2 * CODE_STRIDE
+
+
+class Tnf(Method):
+    """TNF (Yu et al.). The first class is healthy tissue, the only thing that a wrong outline can hold.
+
+    A tile's α is how far its outline is doubted. It is 1 in the outlines' margin. Deeper in, E_sa learns it
+    from the loss, tied by a cross entropy to the doubt that the guard estimated beforehand.
+
+    Attributes
+    ----------
+    guard_weight
+        The strength of that tie.
+    anchors, deep
+        For each tile, the guard's doubt, and how much of its outlined part lies past the margin.
+    """
+
+    penalty_factors = (0.25,)
+    # Calibrating against held-out rough outlines would put their error back.
+    calibrates = False
+    guard_weight = 2.0
+
+    network: TnfNetwork
+    anchors: Tensor
+    deep: Tensor
+
+    def __init__(self, build: Callable[[], Network], task: Task) -> None:
+        super().__init__(build, task)
+        if not isinstance(self.network, TnfNetwork):
+            raise InputError("The method tnf needs each tile's place on its slide. Use it with dubio slide train.")
+        self.register_buffer("anchors", torch.zeros(len(task.labels)))
+        self.register_buffer("deep", torch.ones(len(task.labels)))
+
+    def stages(self, recipe: Recipe) -> list[Stage]:
+        """The autoencoder on some of the training tiles, and then all the rest."""
+        rows = generator(self.task.seed, "autoencoder").permutation(self.task.rows)[:_PRETRAINING_TILES]
+        tiles = tiles_of(self.task.samples)
+        return [Stage(_PRETRAINING.name, _PRETRAINING.recipe, tiles, rows), Stage("rectifying", recipe)]
+
+    def begin(self, stage: Stage) -> None:
+        """Before the classifier trains, estimate how rough the outlines are."""
+        if stage.name == _PRETRAINING.name:
+            return
+        samples, rows = self.task.samples, self.task.rows
+        tiles, lesions = tiles_of(samples), self.task.labels.distributions[rows, 1:]
+        batches = infer(self.network, self.network.cellular, samples, rows, self.network.prediction_batch)
+        features = torch.cat([features for _, features in batches]).numpy()
+        outlined = Outlined(features, lesions.sum(1), lesions.argmax(1), tiles.depths[rows], tiles.slide_of[rows])
+        roughness = estimate_roughness(outlined)
+        deep = past_margin(outlined.shares, outlined.depths, roughness.margin_tiles)
+        self.network.margin.fill_(roughness.margin_tiles)
+        self.anchors[rows] = torch.from_numpy(roughness.doubts).to(self.anchors)
+        self.deep[rows] = torch.from_numpy(deep).to(self.deep)
+
+    def forward(self, batch: Batch) -> Step:
+        """The reconstruction error, or the noise-rectifying loss and the guard."""
+        if batch.stage == _PRETRAINING.name:
+            return Step({"reconstruction": self.network.autoencoder(_cropped(batch))[None]})
+        inputs = self.network.augment(batch.inputs, batch.draws[0])
+        logits, doubts = self.network(inputs, self._polymers[batch.indices])
+        anchors, deep = self.anchors[batch.indices], self.deep[batch.indices]
+        # E_sa starts out knowing nothing, so the anchors stand in for it and hand over as training goes on.
+        alpha = 1 - deep * (1 - anchors.lerp(doubts.sigmoid(), batch.progress))
+        straying = nn.functional.binary_cross_entropy_with_logits(doubts, anchors, reduction="none")
+        return self.step(
+            logits,
+            rectifying=losses.noise_rectifying(logits, batch.targets, alpha[None], healthy=0),
+            guard=(self.guard_weight * (1 - batch.targets[:, 0]) * deep * straying)[None],
+        )
+
+    def parameter_groups(self) -> list[ParameterGroup]:
+        """The network's own, which cover the heads inside it."""
+        return self.network.parameter_groups()
+
+    @cached_property
+    def _polymers(self) -> Polymers:
+        # E_s is fixed by now, so a resumed run gets the same codes again and no checkpoint need hold them.
+        return self.network.polymers(self.task.samples, self.task.rows)
+
+
+def _cropped(batch: Batch) -> Tensor:
+    """A part of each tile. The autoencoder is all convolutions, and learns as much from that at far less cost."""
+    spare = max(0, batch.inputs.shape[1] - _CROP_PIXELS)
+    top, left = np.rint(batch.draws[0, 0, :2].cpu().numpy() * spare).astype(int)
+    return batch.inputs[:, top : top + _CROP_PIXELS, left : left + _CROP_PIXELS]

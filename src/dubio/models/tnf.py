@@ -1,0 +1,234 @@
+"""The networks of the Tendentious Noise-rectifying Framework. E_s, E_sf and E_sa are its supplement's Table 1."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from dubio.base.arrays import FloatArray, IntArray
+from dubio.inputs import Features, Samples
+from dubio.models.encoder import Encoder, EncoderSpec
+from dubio.models.finetuned import augmented
+from dubio.models.head import Head
+from dubio.models.network import Network, ParameterGroup, infer
+from dubio.models.recipe import Recipe
+
+if TYPE_CHECKING:
+    from dubio.slides import Tiles
+
+CODE_CHANNELS = 64
+CODE_STRIDE = 64
+CELLULAR_FEATURES = STRUCTURAL_FEATURES = 512
+FROZEN_EPOCHS, FINETUNED_EPOCHS = 2, 6
+
+_ENCODER_CHANNELS = (3, 16, 32, 32, 64, 64, CODE_CHANNELS)
+# Output channels, stride and padding of the 3×3 convolutions that E_sf and E_sa each have.
+_POLYMER_LAYERS = ((128, 2, 3), (256, 2, 1), (256, 1, 1), (512, 2, 1), (STRUCTURAL_FEATURES, 1, 1))
+_STRUCTURAL_SCALE = 0.1
+_LINEAR_RATE = 10.0
+_CODED_PIXELS = 2**19
+
+
+class Autoencoder(nn.Module):
+    """E_s, which turns a 448² tile into a 64×7×7 code, and a mirrored decoder to pretrain it with.
+
+    The supplement does not describe the decoder.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        steps = list(pairwise(_ENCODER_CHANNELS))
+        self.encoder = nn.Sequential(*(_block(nn.Conv2d(a, b, 4, 2, 1, bias=False)) for a, b in steps))
+        self.decoder = nn.Sequential(
+            *(_block(nn.ConvTranspose2d(b, a, 4, 2, 1, bias=False)) for a, b in steps[:0:-1]),
+            nn.ConvTranspose2d(steps[0][1], 3, 4, 2, 1),
+        )
+
+    def encode(self, tiles: Tensor) -> Tensor:
+        """The codes of (n, side, side, 3) bytes."""
+        codes: Tensor = self.encoder(_scaled(tiles))
+        return codes
+
+    def forward(self, tiles: Tensor) -> Tensor:
+        """Each tile's mean squared error of reconstruction."""
+        pixels = _scaled(tiles)
+        errors: Tensor = (self.decoder(self.encoder(pixels)).float() - pixels).square().mean(dim=(1, 2, 3))
+        return errors
+
+
+def structure_encoder() -> nn.Sequential:
+    """E_sf: from a feature polymer to 512 structural features."""
+    layers, channels = [], CODE_CHANNELS
+    for width, stride, padding in _POLYMER_LAYERS:
+        layers.append(_block(_PolymerConv(channels, width, 3, stride, padding, bias=False)))
+        channels = width
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten())
+
+
+def alpha_encoder() -> nn.Sequential:
+    """E_sa: from a feature polymer to the logit of α, which is 0 at first. The caller applies the sigmoid."""
+    last = nn.Linear(128, 1)
+    nn.init.zeros_(last.weight)
+    nn.init.zeros_(last.bias)
+    return nn.Sequential(*structure_encoder(), nn.Linear(STRUCTURAL_FEATURES, 128), nn.ReLU(), last, nn.Flatten(0))
+
+
+@dataclass(frozen=True, eq=False)
+class Polymers:
+    """The codes of tiles, each encoded once, from which any tile's feature polymer is assembled.
+
+    Attributes
+    ----------
+    codes
+        (m, 64, s, s).
+    around
+        (n, w, w): each sample's neighbourhood, as positions among the codes. -1 is no tissue, whose code is 0.
+    """
+
+    codes: Tensor
+    around: Tensor
+
+    def __getitem__(self, samples: Tensor) -> Tensor:
+        """(samples, 64, w·s, w·s): the neighbours' codes, laid side by side as the tiles lie."""
+        around = self.around[samples.cpu()]
+        gathered = self.codes[around] * (around >= 0)[..., None, None, None]
+        side = around.shape[1] * self.codes.shape[2]
+        return gathered.permute(0, 3, 1, 4, 2, 5).reshape(len(around), -1, side, side).to(samples.device).float()
+
+
+class TnfNetwork(Network):
+    """A classifier on cellular and structural features joined, and the branch that gives each tile its α.
+
+    Parameters
+    ----------
+    scales, penalty
+        For the cellular features, as in `Head`.
+    neighbourhood
+        The side of a feature polymer, in tiles.
+    encoder
+        The fields of an `EncoderSpec`, if E_c is trained here. Otherwise the inputs are its frozen features.
+
+    Attributes
+    ----------
+    margin
+        How far the training outlines reached past their lesions, in tiles.
+    """
+
+    prediction_batch = 128
+    margin: Tensor
+
+    def __init__(
+        self,
+        classes: int,
+        scales: Sequence[float],
+        penalty: float = 0.0,
+        neighbourhood: int = 3,
+        encoder: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__()
+        self.neighbourhood = neighbourhood
+        self.encoder = None if encoder is None else Encoder(EncoderSpec(**encoder))
+        self.autoencoder = Autoencoder()
+        self.structure = structure_encoder()
+        self.alpha = alpha_encoder()
+        self.classifier = Head(classes, [*scales, *[_STRUCTURAL_SCALE] * STRUCTURAL_FEATURES], penalties=[penalty])
+        self.alpha_from_cells = Head(1, scales)
+        self.register_buffer("margin", torch.zeros(()))
+
+    def forward(self, inputs: Tensor, polymers: Tensor) -> tuple[Tensor, Tensor]:
+        """(1, batch, classes) logits, and each tile's logit of α."""
+        cellular = self.cellular(inputs)
+        doubts = self.alpha(polymers) + self.alpha_from_cells(cellular.detach()).flatten()
+        return self._classify(cellular, polymers), doubts
+
+    def cellular(self, inputs: Tensor) -> Tensor:
+        """F_c."""
+        return inputs if self.encoder is None else cast("Tensor", self.encoder(inputs))
+
+    def polymers(self, samples: Samples, rows: IntArray) -> Polymers:
+        """The polymers of the samples at `rows`."""
+        tiles, around = tiles_of(samples).neighbourhoods(rows, self.neighbourhood)
+        size = max(1, _CODED_PIXELS // tiles.preprocessing.side**2)
+        batches = infer(self, self.autoencoder.encode, tiles, np.arange(len(tiles)), size)
+        everywhere = torch.full((len(samples), *around.shape[1:]), -1)
+        everywhere[rows] = torch.from_numpy(around)
+        return Polymers(torch.cat([codes.half() for _, codes in batches]), everywhere)
+
+    def predict(self, samples: Samples, indices: IntArray) -> FloatArray:
+        """(1, indices, classes) log probabilities."""
+        logits = self._infer(
+            lambda inputs, polymers: self._classify(self.cellular(inputs), polymers)[0], samples, indices
+        )
+        return logits.log_softmax(dim=-1).numpy()[None]
+
+    def doubts(self, samples: Samples, indices: IntArray) -> FloatArray:
+        """Each tile's α as its look alone would have it, whatever its depth inside an outline."""
+        return self._infer(lambda inputs, polymers: self(inputs, polymers)[1], samples, indices).sigmoid().numpy()
+
+    def recipe(self, method: str, samples: int) -> Recipe:
+        """A few epochs of Adam."""
+        if self.encoder is not None:
+            return Recipe(
+                FINETUNED_EPOCHS, batch_size=32, learning_rate=2e-3, min_steps=60, weight_decay=0.05, warm_up=0.1
+            )
+        return Recipe(FROZEN_EPOCHS, batch_size=int(np.clip(samples // 48, 16, 128)), learning_rate=2e-3, min_steps=60)
+
+    def augment(self, inputs: Tensor, draws: Tensor) -> Tensor:
+        """Tiles mirrored, turned and slightly recoloured, if E_c is being trained."""
+        return inputs if self.encoder is None else augmented(inputs, draws, flips=True)
+
+    def penalty(self) -> Tensor:
+        """The classifier's."""
+        return self.classifier.penalty()
+
+    def parameter_groups(self) -> list[ParameterGroup]:
+        """Pretrained layers learn slowly, and a linear layer on frozen features fast."""
+        branch = [each for part in (self.autoencoder, self.structure, self.alpha) for each in part.parameters()]
+        linear = [*self.classifier.parameters(), *self.alpha_from_cells.parameters()]
+        if self.encoder is None:
+            return [(branch, 1.0), (linear, _LINEAR_RATE)]
+        return [(branch + linear, 1.0), (list(self.encoder.parameters()), 0.15)]
+
+    def _classify(self, cellular: Tensor, polymers: Tensor) -> Tensor:
+        return cast("Tensor", self.classifier(torch.cat([cellular, self.structure(polymers)], dim=1)))
+
+    def _infer(self, function: Callable[[Tensor, Tensor], Tensor], samples: Samples, rows: IntArray) -> Tensor:
+        polymers = self.polymers(samples, rows)
+        batches = (torch.from_numpy(batch) for batch in samples.batches(rows, self.prediction_batch))
+
+        def with_polymers(inputs: Tensor) -> Tensor:
+            return function(inputs, polymers[next(batches).to(inputs.device)])
+
+        return torch.cat([output for _, output in infer(self, with_polymers, samples, rows, self.prediction_batch)])
+
+
+def tiles_of(samples: Samples) -> "Tiles":
+    """The tiles themselves, or those that features were made from."""
+    return cast("Tiles", samples.source if isinstance(samples, Features) else samples)
+
+
+class _PolymerConv(nn.Conv2d):
+    """A convolution that skips the weights which meet only padding: most of them, once a map is down to 2×2."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        side, padding = maps.shape[-1], int(self.padding[0])
+        if side + 2 * padding - 3 >= self.stride[0]:
+            return super().forward(maps)
+        weight = self.weight[:, :, padding : padding + side, padding : padding + side]
+        return F.linear(maps.flatten(1), weight.flatten(1))[..., None, None]
+
+
+def _block(convolution: nn.Conv2d | nn.ConvTranspose2d) -> nn.Sequential:
+    return nn.Sequential(convolution, nn.BatchNorm2d(convolution.out_channels), nn.ReLU(inplace=True))
+
+
+def _scaled(tiles: Tensor) -> Tensor:
+    """Values from -1 to 1, with channels first, and a side that E_s can halve six times."""
+    pixels = tiles.permute(0, 3, 1, 2).float() / 127.5 - 1
+    side = max(1, pixels.shape[-1] // CODE_STRIDE) * CODE_STRIDE
+    return pixels if side == pixels.shape[-1] else F.interpolate(pixels, (side, side), mode="bilinear", antialias=True)
