@@ -77,7 +77,7 @@ def test_the_gallery_shows_the_right_samples_when_only_some_were_audited(tmp_pat
     rows, pictures = np.arange(100, 200), Pictures()
     audit = Audit(labels.take(rows), predictions.take(rows), audit.posterior[rows], audit.error_probability[rows])
     _, page = written(tmp_path, Findings("Title", labels, audit=audit, samples=pictures))
-    assert pictures.asked == list(range(103, 200, 10))
+    assert pictures.asked[:10] == list(range(103, 200, 10))
     assert re.findall("<h2>(.*)</h2>", page) == ["Data", "Labels to look at again"]
 
 

@@ -37,7 +37,7 @@ class Margins:
     @property
     def others(self) -> FloatArray:
         """For each class, the number of items that are of another."""
-        return self.expected.sum(axis=-1, keepdims=True) - self.expected
+        return np.asarray(self.expected.sum(axis=-1, keepdims=True) - self.expected)
 
     @property
     def rejections(self) -> FloatArray:
@@ -66,7 +66,7 @@ class Margins:
 
 def grade_costs(classes: int) -> FloatArray:
     """The squared number of steps between each two grades."""
-    return np.subtract.outer(np.arange(classes, dtype=float), np.arange(classes)) ** 2
+    return np.asarray(np.subtract.outer(np.arange(classes), np.arange(classes)) ** 2, dtype=float)
 
 
 def likeliest(distributions: FloatArray) -> FloatArray:

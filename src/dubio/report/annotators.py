@@ -121,8 +121,8 @@ def _leanings(consensus: Consensus) -> dict[int, str]:
     return {
         int(
             rater
-        ): f"says “{consensus.labels.classes[at]}” too {'often' if said[rater, at] > due[rater, at] else 'seldom'}: "
-        f"{_whole(said[rater, at])} of the time, where {_whole(due[rater, at])} is expected"
+        ): f"says “{consensus.labels.classes[at]}” too {'often' if said[rater, at] > due[rater, at] else 'seldom'} "
+        f"({_whole(said[rater, at])}; expected {_whole(due[rater, at])})"
         for rater in np.argsort(-clarity.max(axis=1), kind="stable")
         if clarity[rater, at := clearest[rater]] > 3
     }

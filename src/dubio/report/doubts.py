@@ -11,7 +11,7 @@ from dubio.report.page import Section
 from dubio.report.palette import class_colours
 from dubio.report.wording import chance, percent
 
-_SHOWN_SAMPLES = 30
+_SHOWN_SAMPLES = 15
 _SHOWN_ROWS = 12
 
 
@@ -62,7 +62,7 @@ def _commonest_changes(audit: Audit) -> Grid:
 
 
 def _most_doubtful(findings: Findings, audit: Audit) -> Block:
-    shown = audit.ranking[: np.clip(audit.flagged.sum(), _SHOWN_SAMPLES // 3, _SHOWN_SAMPLES)]
+    shown = audit.ranking[: _SHOWN_SAMPLES * (2 if audit.flagged.sum() > 10 * _SHOWN_SAMPLES else 1)]
     classes, items = audit.labels.classes, audit.labels.items[shown]
     suggested = np.where(audit.flagged, audit.suggested, -1)[shown]
     verdicts = [

@@ -76,10 +76,15 @@ def _by_class(evaluation: Evaluation, where: str) -> list[Block]:
 
 def _plots(evaluation: Evaluation) -> list[Block]:
     matrix = _confusion(evaluation.scores)
-    charts: list[Block] = [reliability_chart(evaluation.reliability), referral_chart(evaluation.referral)]
+    beside = len(matrix.classes) <= _SMALL_MATRIX
+    columns = 2 if beside else 3
+    charts: list[Block] = [
+        reliability_chart(evaluation.reliability, columns),
+        referral_chart(evaluation.referral, columns),
+    ]
     if np.isfinite(evaluation.scores.overall["auc"].value):
-        charts.insert(0, roc_chart(evaluation))
-    return [Row([matrix, *charts])] if len(matrix.classes) <= _SMALL_MATRIX else [matrix, Row(charts)]
+        charts.insert(0, roc_chart(evaluation, columns))
+    return [Row([matrix, *charts])] if beside else [matrix, Row(charts, columns)]
 
 
 def _confusion(scores: Scores) -> Matrix:

@@ -18,9 +18,10 @@ from dubio.report.wording import decimal, percent
 from dubio.results import Epoch
 
 _MOST_CURVES = 12
+_HEIGHT_INCHES = {2: 3.2, 3: 2.7}
 
 
-def roc_chart(evaluation: Evaluation) -> Chart:
+def roc_chart(evaluation: Evaluation, columns: int) -> Chart:
     """Each class against the rest; of many classes, those that are told apart worst."""
     classes = {name: each for name, each in evaluation.scores.classes.items() if np.isfinite(each.auc.value)}
     colours = class_colours(list(evaluation.scores.classes))
@@ -38,7 +39,7 @@ def roc_chart(evaluation: Evaluation) -> Chart:
     if evaluation.merged and len(evaluation.positive) > 1:
         curves.append((" + ".join(evaluation.positive), evaluation.merged, INK))
 
-    with drawing(columns=2) as figure:
+    with drawing(columns, _HEIGHT_INCHES[columns]) as figure:
         axes = _unit_square(figure, "False positives (1 − specificity)", "Sensitivity")
         for _, scores, colour in curves:
             axes.plot(scores.roc.false_positive_rate, scores.roc.sensitivity, color=colour)
@@ -47,9 +48,9 @@ def roc_chart(evaluation: Evaluation) -> Chart:
         return chart(figure, "ROC", f"{caption} A dot marks the model's own decisions.", legend)
 
 
-def reliability_chart(curve: Reliability) -> Chart:
+def reliability_chart(curve: Reliability, columns: int) -> Chart:
     """Agreement against confidence."""
-    with drawing(columns=2) as figure:
+    with drawing(columns, _HEIGHT_INCHES[columns]) as figure:
         axes = _unit_square(figure, "The model's confidence", "Agreement with the labels")
         sizes = 10 + 220 * curve.count / curve.count.max()
         axes.scatter(curve.confidence, curve.agreement, sizes, ACCENT, alpha=0.8, edgecolors="white", clip_on=False)
@@ -60,9 +61,9 @@ def reliability_chart(curve: Reliability) -> Chart:
         return chart(figure, "Reliability", caption)
 
 
-def referral_chart(curve: Referral) -> Chart:
+def referral_chart(curve: Referral, columns: int) -> Chart:
     """Accuracy against the share of samples referred to a person."""
-    with drawing(columns=2) as figure:
+    with drawing(columns, _HEIGHT_INCHES[columns]) as figure:
         axes = _percent_axes(figure, "Share referred, least confident first", "Accuracy on the rest")
         axes.plot(curve.referred, curve.accuracy, color=ACCENT, clip_on=False)
         axes.set(xlim=(0, curve.referred[-1]), ylim=(max(min(curve.accuracy.min() - 0.02, 0.95), 0), 1))

@@ -16,7 +16,7 @@ from dubio.report.palette import class_colours
 from dubio.report.wording import chance, counted, decimal, percent
 
 _SETTLED = 0.8
-_SHOWN_ITEMS = 15
+_SHOWN_ROWS = 12
 # Landis and Koch's words, each for a κ up to this.
 _STRENGTHS = {0.0: "poor", 0.2: "slight", 0.4: "fair", 0.6: "moderate", 0.8: "substantial", np.inf: "almost perfect"}
 
@@ -46,9 +46,7 @@ def write_votes_report(
 
 
 def _how_well_they_agree(consensus: Consensus, agreement: RaterAgreement | None) -> str:
-    who = (
-        counted(np.count_nonzero(consensus.annotators.votes), "rater") if votes_of(consensus.labels).named else "Raters"
-    )
+    who = counted((consensus.annotators.votes > 0).sum(), "rater") if votes_of(consensus.labels).named else "Raters"
     text = f"{who} gave {counted(consensus.votes.sum(), 'vote')} on {counted(consensus.labels.labelled.sum(), 'item')}."
     if agreement is None or np.isnan(kappa := agreement.fleiss_kappa.value):
         return text
@@ -118,14 +116,21 @@ def _agreement(agreement: RaterAgreement, *, ordered: bool) -> Grid:
 
 def _ask_again(consensus: Consensus) -> Grid:
     labels = consensus.labels
-    shown = np.argsort(-consensus.ask_again, kind="stable")[:_SHOWN_ITEMS]
-    tallies = votes_of(labels).counts(len(labels), len(labels.classes))[shown]
-    rows = []
-    for item, tally, chances in zip(labels.items[shown], tallies, labels.distributions[shown], strict=True):
+    tallies = votes_of(labels).counts(len(labels), len(labels.classes))
+    rows: list[list[str]] = []
+    waiting = np.ones(len(labels), dtype=bool)
+    while waiting.any() and len(rows) < _SHOWN_ROWS:
+        first = np.argmax(np.where(waiting, consensus.ask_again, -1))
+        tally, chances = tallies[first], labels.distributions[first]
+        alike = (tallies == tally).all(axis=1) & (labels.distributions == chances).all(axis=1)
+        waiting &= ~alike
         votes = [f"{tally[at]:.3g} for “{labels.classes[at]}”" for at in np.argsort(-tally, kind="stable") if tally[at]]
         likeliest = [
-            f"“{labels.classes[at]}”, {chance(chances[at])}" if chances[at] else "" for at in np.argsort(-chances)[:2]
+            f"“{labels.classes[at]}”, {chance(chances[at])}" * bool(chances[at]) for at in np.argsort(-chances)[:2]
         ]
-        rows.append([item, listing(votes, 4) or "none", *likeliest])
-    caption = "Ranked by how much one more vote from a typical rater is expected to reduce the doubt."
-    return Grid(["Item", "Votes", "Consensus", "Next likeliest"], rows, caption=caption, text_columns=4)
+        rows.append([listing(labels.items[alike], 3), listing(votes, 4) or "none", *likeliest])
+    caption = (
+        "Ranked by how much one more vote from a typical rater is expected to reduce the doubt. "
+        "Items that the same raters judged alike share a row."
+    )
+    return Grid(["Items", "Votes", "Consensus", "Next likeliest"], rows, caption=caption, text_columns=4)
