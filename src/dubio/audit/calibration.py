@@ -1,18 +1,59 @@
 """Calibrating probabilities against labels of which an unknown share is wrong."""
 
-import numpy as np
+from dataclasses import dataclass
+from typing import Self
 
-from dubio.base.arrays import FloatArray
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import softmax
+
+from dubio.audit.mislabelling import Mislabelling
+from dubio.base.arrays import BoolArray, FloatArray
 from dubio.labels import Labels
 
+_MOST_ITEMS = 100_000
+# Of the priors on the log temperature and on the tilt, both centred on no change.
+_PRECISIONS = np.array([1.0, 4.0])
 
-def fit_temperature(log_p: FloatArray, labels: Labels) -> float:
-    """The temperature that makes held-out log probabilities likeliest, allowing for uniformly wrong labels."""
-    y = labels.distributions
-    best = (-np.inf, 1.0)
-    for t in np.geomspace(0.25, 8, 16):
-        p = np.exp((log_p - log_p.max(axis=1, keepdims=True)) / t)
-        p /= p.sum(axis=1, keepdims=True)
-        for e in (0.002, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7):
-            best = max(best, ((y * np.log((1 - e) * p + e / y.shape[1])).sum(), t))
-    return float(best[1])
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """What turns a model's log probabilities into chances of the true class.
+
+    Attributes
+    ----------
+    temperature, shifts
+        The log probabilities are divided by the one, and each class's is moved by the other. The shifts undo a tilt
+        towards or away from rare classes, and no more: free ones would learn the annotators' favourite errors.
+    mislabelling
+        The noise that was allowed for.
+    """
+
+    temperature: float
+    shifts: FloatArray
+    mislabelling: Mislabelling
+
+    @classmethod
+    def fit(cls, log_p: FloatArray, labels: Labels, usable: BoolArray) -> Self:
+        """The calibration under which the `usable` labels, noise included, are likeliest."""
+        mislabelling = Mislabelling.estimate(log_p, labels, usable)
+        rows = np.flatnonzero(usable)[:: 1 + usable.sum() // _MOST_ITEMS]
+        noise, y = Mislabelling(mislabelling.rates[rows], mislabelling.destinations), labels.distributions[rows]
+        logits = log_p[rows] - log_p[rows].max(axis=1, keepdims=True)
+        commonness = np.log(y.sum(axis=0) + 1)
+
+        def objective(values: FloatArray) -> tuple[float, FloatArray]:
+            scaled = logits * np.exp(-values[0])
+            truth = softmax(scaled + values[1] * commonness, axis=1)
+            chances = noise.of_truth(truth) + 1e-12
+            slopes = truth * (1 - noise.of_labels(y / chances))
+            loss = _PRECISIONS @ values**2 / 2 - np.vdot(y, np.log(chances))
+            gradient = _PRECISIONS * values + [-np.vdot(slopes, scaled), slopes.sum(axis=0) @ commonness]
+            return float(loss) / len(rows), gradient / len(rows)
+
+        best = minimize(objective, np.zeros(2), jac=True, method="L-BFGS-B", bounds=[(-4, 4)] * 2, tol=1e-6).x
+        return cls(float(np.exp(best[0])), best[1] * commonness, mislabelling)
+
+    def truth(self, log_p: FloatArray) -> FloatArray:
+        """The chances of each true class, before the label is seen."""
+        return np.asarray(softmax(log_p / self.temperature + self.shifts, axis=1))

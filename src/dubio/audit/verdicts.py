@@ -1,10 +1,12 @@
 """The result of an audit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from dubio.audit.duplicates import Duplicates
 from dubio.base.arrays import BoolArray, FloatArray, IntArray
 from dubio.labels import Labels
 from dubio.results import Predictions
@@ -22,12 +24,18 @@ class Audit:
         (n, classes) chances of each true class, given both the prediction and the label.
     error_probability
         The chance that the given class is wrong; 0 for an unlabelled item.
+    ambiguous
+        Where the sample itself is unclear: the model, or a soft label, gives no class two chances in three.
+    duplicates
+        Identical samples that carry different labels or cross a split.
     """
 
     labels: Labels
     predictions: Predictions
     posterior: FloatArray
     error_probability: FloatArray
+    ambiguous: BoolArray | None = None
+    duplicates: Sequence[Duplicates] = ()
 
     @property
     def flagged(self) -> BoolArray:
@@ -57,5 +65,6 @@ class Audit:
                 "error_probability": self.error_probability,
                 "flagged": self.flagged,
                 "predicted": classes[self.predictions.predicted],
+                "ambiguous": self.ambiguous,
             }
         )

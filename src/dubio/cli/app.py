@@ -2,6 +2,8 @@
 
 import typer
 
+from dubio.cli import doppler, tables
+
 app = typer.Typer(
     help="Train medical classifiers from labels that cannot be fully trusted, and find those to look at again.",
     no_args_is_help=True,
@@ -9,6 +11,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+for command in (tables.demo, tables.train, tables.predict, tables.evaluate, tables.audit):
+    app.command()(command)
+app.add_typer(doppler.app, name="doppler")
 
 
 def main() -> None:

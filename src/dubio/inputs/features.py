@@ -1,5 +1,6 @@
 """Rows of numbers, from an array or a table, matched to the items of a label table."""
 
+import hashlib
 import os
 import re
 from dataclasses import dataclass, field
@@ -20,7 +21,11 @@ from dubio.tables.table import tidy_name
 
 ArraySource = TableSource | Array
 
-_NEVER_FEATURES = ("item", "path", "label", "patient", "split")
+# A sorted output's column that says where each item stood, so that it still pairs up with its features.
+INPUT_ROW = "input_row"
+
+_FEW_FEATURES, _FEW_VALUES = 5, 100
+_NEVER_FEATURES = ("item", "path", "label", "patient", "split", INPUT_ROW)
 # What a saved DataFrame's index is called. In a table sorted by class it would give the label away.
 _INDEX_COLUMN = re.compile(r"column_1|Unnamed: 0")
 
@@ -53,6 +58,14 @@ class Features(Samples):
     def load(self, indices: IntArray, draws: FloatArray | None = None) -> Array:
         """The rows."""
         return self.values[indices]
+
+    @cached_property
+    def identities(self) -> IntArray | None:
+        """From each row, unless the features are so few or coarse that different samples can be equal by chance."""
+        first = self.values[:1000]
+        if first.shape[1] < _FEW_FEATURES or len(np.unique(first)) < min(_FEW_VALUES, first.size / 2):
+            return None
+        return np.frombuffer(b"".join(hashlib.sha256(row.data).digest()[:8] for row in self.values), "<i8")
 
     def preview(self, index: int) -> Preview | None:
         """The sample behind the features, if there is one."""
@@ -156,6 +169,11 @@ def _named_rows(sheet: Sheet) -> IntArray | None:
 
 
 def _in_order(count: int, name: str, sheet: Sheet) -> IntArray:
+    if INPUT_ROW in sheet.table:
+        rows = sheet.table.numbers(INPUT_ROW)
+        for item in np.flatnonzero(~np.isin(rows, np.arange(count)))[:1]:
+            raise sheet.table.error(item, f"{INPUT_ROW} is {rows[item]:g}, but {name} has rows 0 to {count - 1}.")
+        return rows.astype(int)
     if count != len(sheet.labels):
         raise InputError(
             f"{sheet.table.source} has {len(sheet.labels):,} items but {name} has {count:,} rows. "

@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 from dubio.base.arrays import IntArray
 from dubio.base.cache import fingerprint
 from dubio.base.errors import InputError
@@ -35,6 +37,11 @@ class FileSamples(Samples):
     def keys(self, indices: IntArray) -> list[str]:
         """Each file's digest."""
         return [self._digests[index] for index in indices]
+
+    @cached_property
+    def identities(self) -> IntArray:
+        """From each file's bytes."""
+        return np.frombuffer(bytes.fromhex("".join(digest[:16] for digest in self._digests)), "<i8")
 
     @cached_property
     def _digests(self) -> list[str]:

@@ -62,7 +62,7 @@ def _check_size(path: Path, width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         raise InputError(
             f"{path} is {width:,} × {height:,} pixels, and the limit for one sample is {MAX_PIXELS:,}. "
-            "For whole slides, use dubio slide."
+            "Save larger ones as tiled TIFF, and use dubio slide."
         )
 
 

@@ -62,6 +62,11 @@ class Samples(ABC):
         for start in range(0, len(indices), size):
             yield indices[start : start + size]
 
+    @property
+    def identities(self) -> IntArray | None:
+        """A 64-bit digest of each sample's content, by which copies are known; None where they cannot be."""
+        return None
+
     def preview(self, index: int) -> Preview | None:
         """The sample for a report or a review, if there is anything to see."""
         return None

@@ -68,6 +68,8 @@ class Labels:
         The raw votes behind the distributions, where there are any.
     ordered
         Whether the classes are grades, lowest first.
+    copies
+        A code from 0 that identical samples share, where the samples have been compared.
     """
 
     items: TextArray
@@ -78,6 +80,7 @@ class Labels:
     split: TextArray | None = None
     votes: Votes | None = None
     ordered: bool = False
+    copies: IntArray | None = None
 
     @classmethod
     def of(cls, distributions: FloatArray, classes: Sequence[str], patients: TextArray | None = None) -> Self:
@@ -111,8 +114,9 @@ class Labels:
 
     @cached_property
     def groups(self) -> IntArray:
-        """A code from 0 for each item's patient."""
-        return np.arange(len(self)) if self.patients is None else pd.factorize(self.patients)[0]
+        """A code from 0 for each item's patient. Without patients, identical samples still stay together."""
+        together = self.copies if self.patients is None else self.patients
+        return np.arange(len(self)) if together is None else pd.factorize(together)[0]
 
     def within(self, part: str) -> BoolArray:
         """Which items are labelled and in that part of the split. Without a split, all are for training."""
@@ -141,6 +145,7 @@ class Labels:
             patients=None if self.patients is None else self.patients[rows],
             split=None if self.split is None else self.split[rows],
             votes=votes,
+            copies=None if self.copies is None else self.copies[rows],
         )
 
     def with_classes(self, classes: Sequence[str], whose: str) -> Self:

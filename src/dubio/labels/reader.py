@@ -1,7 +1,7 @@
 """The one reader for label tables."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -50,8 +50,8 @@ def read_labels(source: LabelSource, columns: Columns | None = None, *, required
     """
     columns = columns or Columns()
     table = _open(source, columns)
-    item_of_row, items = _read_items(table)
-    first_rows = np.unique(item_of_row, return_index=True)[1]
+    item_of_row, items = _identify(table)
+    first_rows = np.flatnonzero(np.diff(np.maximum.accumulate(item_of_row), prepend=-1))
     answers = read_answers(table, columns)
     if required and not len(answers.row):
         raise InputError(
@@ -96,6 +96,17 @@ def read_labels(source: LabelSource, columns: Columns | None = None, *, required
     )
 
 
+def read_items(source: LabelSource, columns: Columns | None = None) -> Sheet:
+    """A table's items alone, for prediction: one for each row, whatever its labels and splits say."""
+    columns = columns or Columns()
+    table = _open(source, columns)
+    if "annotator" in table:
+        return read_labels(table, columns, required=False)
+    named_by = next((name for name in ("item", "path") if name in table), None)
+    labels = Labels.of(np.zeros((len(table), 0)), ())
+    return Sheet(replace(labels, items=table.text(named_by)) if named_by else labels, table)
+
+
 def _open(source: LabelSource, columns: Columns) -> Table:
     if isinstance(source, Table):
         return source
@@ -104,22 +115,21 @@ def _open(source: LabelSource, columns: Columns) -> Table:
     return read_table(source, [*ROLES, *(name.casefold() for name in columns.raters)], columns.renamed)
 
 
-def _read_items(table: Table) -> tuple[IntArray, TextArray]:
+def _identify(table: Table) -> tuple[IntArray, TextArray]:
     """Each row's item, and the items' names in order of appearance."""
     column = next((name for name in ("item", "path") if name in table), None)
     if column is None:
         if "annotator" in table:
             raise InputError(f"{table.source} has an annotator column, so it needs an item or path column too.")
         return np.arange(len(table)), np.arange(len(table)).astype(str).astype(object)
-    names = table.text(column)
-    for row in np.flatnonzero(names == "")[:1]:
+    codes, items = table.coded(column)
+    for row in np.flatnonzero((items == "")[codes])[:1]:
         raise table.error(row, f"{column} is empty.")
-    codes, items = pd.factorize(names)
     if len(items) < len(table) and "annotator" not in table:
         row = np.argmax(codes != np.arange(len(table)))
         raise table.error(
             row,
-            f"{names[row]} is in row {table.cells.index[codes[row]]} too. Keep one of them or, if they are "
+            f"{items[codes[row]]} is in row {table.cells.index[codes[row]]} too. Keep one of them or, if they are "
             "several people's answers, add an annotator column.",
         )
     return codes, items

@@ -11,11 +11,14 @@ from dubio.losses.operands import check_range, operands
 _LINEAR_BELOW = -40.0
 
 
-def noise_rectifying(logits: Tensor, targets: Tensor, alpha: float | Tensor = 0.01) -> Tensor:
+def noise_rectifying(
+    logits: Tensor, targets: Tensor, alpha: float | Tensor = 0.01, healthy: int | None = None
+) -> Tensor:
     """Σⱼ yⱼ · −log(1 − (1−pⱼ)^(1−α) Π_{k≠j} (1−pₖ)^α), Eq. 1 of the supplement to Yu et al.'s TNF paper.
 
     `alpha` is how far to doubt the label, from 0 (cross entropy) to 1: one number, or a tensor with one for each
     sample, which gets a gradient. With two classes, pⱼ is pushed up where it is above α and down where below.
+    `healthy` gives the tendentious form, in which a wrong label can hide only that class: the product has k = healthy.
     """
     log_p, y = operands(logits, targets)
     if not isinstance(alpha, Tensor):
@@ -25,7 +28,7 @@ def noise_rectifying(logits: Tensor, targets: Tensor, alpha: float | Tensor = 0.
     # With the hazards h = −log(1 − p), class j's loss is −log(1 − exp(−H)), where H = (1−α) hⱼ + α Σ_{k≠j} hₖ.
     # A hazard can be as small as p, so they are held as logarithms.
     log_h = _log_hazards(log_p)
-    log_others = _log_sum_of_others(log_h)
+    log_others = _log_sum_of_others(log_h) if healthy is None else log_h[..., healthy, None]
     log_total = _log_mix(log_h, log_others, doubt)
     total = log_total.clamp(min=_LINEAR_BELOW).exp()
     return -(y * torch.where(log_total < _LINEAR_BELOW, log_total, _log_one_minus_exp(-total))).sum(dim=-1)
@@ -42,7 +45,7 @@ def _log_hazards(log_p: Tensor) -> Tensor:
 
 
 def _log_sum_of_others(log_x: Tensor) -> Tensor:
-    """log Σ_{k≠j} xₖ for each j, in time linear in the number of classes."""
+    """Log Σ_{k≠j} xₖ for each j, in time linear in the number of classes."""
     top = torch.zeros_like(log_x, dtype=torch.bool).scatter_(-1, log_x.argmax(dim=-1, keepdim=True), True)
     log_sum = log_x.logsumexp(dim=-1, keepdim=True)
     # Subtracting from the sum is accurate for all but the largest term.

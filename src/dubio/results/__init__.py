@@ -1,7 +1,8 @@
 """What commands produce: predictions, training records, and the folders that hold their output."""
 
+from dubio.results.decision import Decision
 from dubio.results.history import Epoch
 from dubio.results.output import Job, Output, Workspace, produce
 from dubio.results.predictions import Predictions
 
-__all__ = ["Epoch", "Job", "Output", "Predictions", "Workspace", "produce"]
+__all__ = ["Decision", "Epoch", "Job", "Output", "Predictions", "Workspace", "produce"]

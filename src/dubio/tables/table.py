@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -46,8 +46,9 @@ class Table:
     @classmethod
     def of(cls, frame: pd.DataFrame, source: str = "the table") -> Self:
         """A table from a DataFrame in memory, whose paths are relative to the working folder."""
-        cells = frame.astype(str).astype(object).where(frame.notna(), "").rename(columns=str)
-        return cls(cells.reset_index(drop=True), source, Path())
+        columns = {position: _as_text(frame.iloc[:, position]) for position in range(frame.shape[1])}
+        cells = pd.DataFrame(columns, index=range(len(frame)), dtype=object)
+        return cls(cells.set_axis(frame.columns.map(str), axis=1), source, Path())
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -79,6 +80,12 @@ class Table:
         """A column's cells, without the spaces around them."""
         codes, values = self._distinct(column)
         return np.array(values, dtype=object)[codes]
+
+    def coded(self, column: str) -> tuple[IntArray, TextArray]:
+        """The same, as a code for each row and the distinct cells in order of appearance."""
+        codes, values = self._distinct(column)
+        merged, cells = pd.factorize(np.array(values, dtype=object))
+        return merged[codes], cells
 
     def names(self, column: str) -> tuple[IntArray, list[str]]:
         """A column of names, as a code for each row (-1 where empty) and the names in order of appearance.
@@ -121,7 +128,7 @@ class Table:
     def _distinct(self, column: str) -> tuple[IntArray, list[str]]:
         # Cleaning each distinct value once is what keeps a million rows fast.
         codes, values = pd.factorize(self.cells[self.find(column)].to_numpy())
-        return codes, [unguarded(value.strip()) for value in values]
+        return codes, [unguarded(value.strip()) if "'" in value else value.strip() for value in values]
 
     def _number(self, cell: str) -> float:
         if cell.casefold() in _NO_NUMBER:
@@ -133,6 +140,11 @@ class Table:
         except ValueError:
             raise ValueError("is not a number") from None
         return number / 100 if cell.endswith("%") else number
+
+
+def _as_text(column: "pd.Series[Any]") -> TextArray:
+    codes, values = pd.factorize(column)
+    return np.array([*values.astype(str), ""], dtype=object)[codes]
 
 
 def tidy_name(name: str) -> str:

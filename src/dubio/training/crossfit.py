@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dubio.audit.calibration import fit_temperature
+from dubio.audit.calibration import Calibration
 from dubio.labels import Labels, assign_folds, hold_out
 from dubio.models.network import Network
 from dubio.results import Epoch, Predictions
@@ -62,6 +62,6 @@ def cross_fit(learner: Learner, labels: Labels, folds: int, scratch: Path | None
             log_p[judged] = averaged(judges, learner.samples, np.flatnonzero(judged))
     blind = unseen | (fold_of >= 0)
     usable = blind & ~labels.within("test")
-    temperature = fit_temperature(log_p[usable], labels.take(usable)) if calibrates and usable.any() else 1.0
+    temperature = Calibration.fit(log_p, labels, usable).temperature if calibrates and usable.any() else 1.0
     predictions = Predictions(labels.items, labels.classes, tempered(log_p, temperature), blind)
     return CrossFit(labels, networks, temperature, predictions, models[-1].history)

@@ -7,15 +7,17 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from dubio.audit.judging import judge
 from dubio.base.errors import InputError, choose
 from dubio.inputs import Features, Samples
 from dubio.labels import Labels
 from dubio.labels.splits import check_trainable
 from dubio.methods.registry import METHODS
+from dubio.metrics import positive_classes
 from dubio.models.encoder import DEFAULT_FINETUNED, DEFAULT_FROZEN, Encoder
 from dubio.models.head import Projection
 from dubio.models.registry import SIGNAL_NETWORKS, Blueprint
-from dubio.results import Epoch, Predictions
+from dubio.results import Decision, Epoch, Predictions
 from dubio.training.crossfit import cross_fit
 from dubio.training.devices import find_device
 from dubio.training.embedding import embed
@@ -70,7 +72,7 @@ def fit(samples: Samples, labels: Labels, settings: Settings, scratch: Path | No
         return fit_plan(_from_scratch(samples, labels, settings), samples, labels, scratch)
     if not settings.finetune:
         return fit_plan(frozen_plan(samples, labels, settings), samples, labels, scratch)
-    fitted = fit_plan(_finetuned(samples, labels, replace(settings, folds=0)), samples, labels, scratch)
+    fitted = fit_plan(finetuned_plan(samples, labels, replace(settings, folds=0)), samples, labels, scratch)
     frozen = Settings(model=fitted.run.blueprint.options["encoder"]["name"], folds=settings.folds, seed=settings.seed)
     frozen = replace(frozen, size=settings.size, device=settings.device)
     return replace(
@@ -83,7 +85,10 @@ def fit(samples: Samples, labels: Labels, settings: Settings, scratch: Path | No
 def fit_plan(plan: Plan, samples: Samples, labels: Labels, scratch: Path | None = None) -> Fitted:
     """Carry out a plan for these raw samples."""
     settings = plan.learner.settings
+    positive = np.flatnonzero(positive_classes(labels.classes, settings.positive)).tolist() if settings.positive else []
     result = cross_fit(plan.learner, labels, settings.folds, scratch)
+    held = result.predictions.out_of_fold & ~result.labels.within("test")
+    decision = _decision(result.labels.take(held), result.predictions.take(held), positive, settings)
     run = Run(
         classes=labels.classes,
         preprocessing=asdict(samples.preprocessing),
@@ -92,12 +97,27 @@ def fit_plan(plan: Plan, samples: Samples, labels: Labels, scratch: Path | None 
         encoder=plan.encoder,
         projection=plan.projection,
         temperature=result.temperature,
+        decision=decision,
         ordered=labels.ordered,
         settings=asdict(settings),
     )
-    return Fitted(
-        run, result.labels, result.predictions, result.predictions if settings.folds else None, result.history
-    )
+    if samples.identities is not None:
+        run = replace(run, seen=np.unique(samples.identities[result.labels.within("train")]))
+    predictions = replace(result.predictions, decision=decision)
+    return Fitted(run, result.labels, predictions, result.predictions if settings.folds else None, result.history)
+
+
+def _decision(labels: Labels, held_out: Predictions, positive: list[int], settings: Settings) -> Decision:
+    decision = Decision(positive)
+    if settings.sensitivity is not None:
+        findings = np.isin(labels.given, positive).astype(float)
+        if findings.any():
+            # To find every sample that is wrongly labelled positive, the model would have to call all positive.
+            # A positive label that is not flagged still counts in full, which errs on the side of finding more.
+            audit = judge(labels, held_out)
+            findings = np.maximum(findings * ~audit.flagged, audit.posterior[:, positive].sum(axis=1))
+        decision = Decision.finding(settings.sensitivity, positive, held_out.probabilities, findings)
+    return decision.referring(settings.refer, held_out.probabilities)
 
 
 def frozen_plan(samples: Samples, labels: Labels, settings: Settings) -> Plan:
@@ -114,7 +134,8 @@ def frozen_plan(samples: Samples, labels: Labels, settings: Settings) -> Plan:
     return Plan(learner, encoder, projection)
 
 
-def _finetuned(samples: Samples, labels: Labels, settings: Settings) -> Plan:
+def finetuned_plan(samples: Samples, labels: Labels, settings: Settings) -> Plan:
+    """A pretrained encoder that is trained along with its classifier."""
     side = settings.size or max(samples.preprocessing.side, _SMALLEST_FINETUNED)
     encoder = Encoder.pretrained(settings.model or DEFAULT_FINETUNED, side)
     options = {"classes": len(labels.classes), "encoder": asdict(encoder.spec), "flips": settings.flips}

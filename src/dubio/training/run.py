@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ import torch
 from safetensors import SafetensorError
 from torch import nn
 
-from dubio.base.arrays import FloatArray, IntArray, TextArray
+from dubio.base.arrays import BoolArray, FloatArray, IntArray, TextArray
 from dubio.base.errors import InputError
 from dubio.base.files import read_json, write_json
 from dubio.base.version import __version__
@@ -20,7 +20,7 @@ from dubio.models.encoder import Encoder, EncoderSpec
 from dubio.models.head import Projection
 from dubio.models.network import Network
 from dubio.models.registry import Blueprint
-from dubio.results import Predictions
+from dubio.results import Decision, Predictions
 from dubio.training.checkpoint import load_tensors, save_tensors
 from dubio.training.devices import advising, find_device
 from dubio.training.embedding import embed
@@ -41,10 +41,14 @@ class Run:
         All built from `blueprint`. Their probabilities are averaged.
     temperature
         What the log probabilities are divided by, to calibrate them.
+    decision
+        The operating point, and when to refer a sample to a person.
     settings
         How it was trained.
     provenance
         What it was trained on, such as whether the data were `simulated`.
+    seen
+        The `identities` of its training samples, so that they are never taken for a test.
     """
 
     classes: tuple[str, ...]
@@ -54,25 +58,48 @@ class Run:
     encoder: Encoder | None = None
     projection: Projection | None = None
     temperature: float = 1.0
+    decision: Decision = field(default_factory=Decision)
     ordered: bool = False
     settings: Mapping[str, Any] = field(default_factory=dict)
     provenance: Mapping[str, Any] = field(default_factory=dict)
+    seen: IntArray = field(default_factory=lambda: np.zeros(0, np.int64))
+
+    @property
+    def description(self) -> str:
+        """The model in a few words."""
+        options = self.blueprint.options
+        if self.blueprint.name == "finetuned":
+            return f"{options['encoder']['name']}, fine-tuned"
+        if self.blueprint.name == "head":
+            network = f"a head with {options['hidden']} hidden units" if options["hidden"] else "a linear head"
+        else:
+            network = f"the network {self.blueprint.name}"
+        network += f", the mean of {len(self.networks)}" if len(self.networks) > 1 else ""
+        return network if self.encoder is None else f"{self.encoder.spec.name}, frozen, with {network}"
+
+    def trained_on(self, samples: Samples) -> BoolArray:
+        """Which samples were in its training split, as far as their content shows."""
+        return np.zeros(len(samples), bool) if samples.identities is None else np.isin(samples.identities, self.seen)
 
     def predict(self, samples: Samples, items: TextArray | None = None, device: str = "auto") -> Predictions:
         """Calibrated probabilities for samples that have this run's preprocessing."""
         where, rows = find_device(device), np.arange(len(samples))
-        if self.encoder is not None:
-            samples = embed(self.encoder, samples, where)
-        if self.projection is not None:
-            samples = projected(self.projection, samples)
         with advising(where):
-            log_p = averaged([network.to(where) for network in self.networks], samples, rows)
+            log_p = averaged([network.to(where) for network in self.networks], self.prepared(samples, device), rows)
         items = rows.astype(str).astype(object) if items is None else items
-        return Predictions(items, self.classes, tempered(log_p, self.temperature), np.zeros(len(rows), bool))
+        probabilities = tempered(log_p, self.temperature)
+        return Predictions(items, self.classes, probabilities, np.zeros(len(rows), bool), self.decision)
+
+    def prepared(self, samples: Samples, device: str = "auto") -> Samples:
+        """The samples as the networks take them."""
+        if self.encoder is not None:
+            samples = embed(self.encoder, samples, find_device(device))
+        return samples if self.projection is None else projected(self.projection, samples)
 
     def save(self, folder: Path) -> None:
         """Write `run.json` and `model.safetensors`."""
-        save_tensors(folder / WEIGHTS, {name: module.state_dict() for name, module in self._modules().items()})
+        weights = {name: module.state_dict() for name, module in self._modules().items()}
+        save_tensors(folder / WEIGHTS, weights | {"training": {"seen": torch.tensor(self.seen)}})
         description = {
             "format_version": FORMAT,
             "classes": self.classes,
@@ -83,6 +110,7 @@ class Run:
             "provenance": self.provenance,
             "versions": {"dubio": __version__, "torch": torch.__version__, "numpy": np.__version__},
             "temperature": self.temperature,
+            "decision": asdict(self.decision),
             "encoder": self.encoder and asdict(self.encoder.spec),
             "projection": self.projection and self.projection.basis.shape,
             "networks": len(self.networks),
@@ -105,6 +133,7 @@ class Run:
             weights, _ = load_tensors(folder / WEIGHTS)
             with torch.random.fork_rng([]):
                 run = cls._described(stored, most_networks=len(weights))
+            run = replace(run, seen=weights["training"]["seen"].numpy())
             for name, module in run._modules().items():
                 module.eval().load_state_dict(weights[name])
         except InputError:
@@ -123,6 +152,7 @@ class Run:
         return cls(
             classes=tuple(stored["classes"]),
             blueprint=blueprint,
+            decision=Decision(**stored["decision"]),
             networks=[blueprint.build() for _ in range(stored["networks"])],
             encoder=stored["encoder"] and Encoder(EncoderSpec(**stored["encoder"])),
             projection=stored["projection"] and Projection(*stored["projection"]),

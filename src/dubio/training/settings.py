@@ -1,5 +1,6 @@
 """The choices that a user can make about training."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dubio.base.errors import InputError
@@ -25,6 +26,12 @@ class Settings:
         How far rare classes are weighted up: 0 not at all, 1 until every class weighs the same.
     size
         The side in pixels at which the encoder sees images.
+    positive
+        The classes that count as a finding, as in "any cancer".
+    sensitivity
+        The share of held-out positives that the operating point must find. None takes the most probable class.
+    refer
+        The largest share of held-out samples, the least sure ones, that may be referred to a person.
     device
         "auto", or a torch device such as "cpu" or "cuda:1".
     """
@@ -40,13 +47,19 @@ class Settings:
     batch_size: int | None = None
     learning_rate: float | None = None
     size: int | None = None
+    positive: Sequence[str] = ()
+    sensitivity: float | None = None
+    refer: float = 0.1
     device: str = "auto"
 
     def __post_init__(self) -> None:
         if self.folds < 0 or self.folds == 1:
             raise InputError(f"The number of folds must be 2 or more, or 0 for none, not {self.folds}.")
-        if not 0 <= self.balance <= 1:
-            raise InputError(f"The balance must be from 0 to 1, not {self.balance}.")
+        for name in ("balance", "sensitivity", "refer"):
+            if (value := getattr(self, name)) is not None and not 0 <= value <= 1:
+                raise InputError(f"--{name} must be from 0 to 1, not {value}.")
+        if self.sensitivity is not None and not self.positive:
+            raise InputError("--sensitivity needs to know which classes are findings. Name them with --positive.")
         for name, least in {"seed": 0, "epochs": 1, "batch_size": 2, "size": 8}.items():
             if (value := getattr(self, name)) is not None and value < least:
                 raise InputError(f"The {name.replace('_', ' ')} must be {least} or more, not {value}.")

@@ -1,0 +1,158 @@
+"""The commands that work on a label table, and the demo."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import dubio
+from dubio.cli.options import (
+    By,
+    Device,
+    FeaturesFile,
+    Positive,
+    RunArgument,
+    SampleRate,
+    TableArgument,
+    deciding,
+    grouped,
+    table_columns,
+    training,
+)
+from dubio.cli.shared import OutputFolder, Overwrite, Seed, announce, running
+
+if TYPE_CHECKING:
+    from dubio.labels import Columns
+
+
+def demo(output: OutputFolder = Path("dubio-demo"), seed: Seed = 0, overwrite: Overwrite = False) -> None:
+    """Plant wrong labels in real data, find them and write a report. Downloads nothing."""
+    with running():
+        result = dubio.demo(output, seed=seed, overwrite=overwrite)
+    announce(result)
+
+
+@grouped(settings=training, decision=deciding, columns=table_columns)
+def train(
+    table: TableArgument,
+    output: OutputFolder,
+    *,
+    features: FeaturesFile = None,
+    settings: dict[str, Any],
+    finetune: Annotated[bool, typer.Option("--finetune", help="Train the image encoder too.")] = False,
+    flips: Annotated[bool, typer.Option("--flips", help="Fine-tuning may mirror and turn images.")] = False,
+    decision: dict[str, Any],
+    by: By = None,
+    sample_rate: SampleRate = None,
+    columns: "Columns",
+    overwrite: Overwrite = False,
+) -> None:
+    """Train a classifier, score it, audit the labels and write a report."""
+    with running():
+        result = dubio.train(
+            table,
+            output,
+            features=features,
+            columns=columns,
+            by=by or (),
+            sample_rate=sample_rate,
+            overwrite=overwrite,
+            finetune=finetune,
+            flips=flips,
+            **settings,
+            **decision,
+        )
+    announce(result)
+
+
+@grouped(columns=table_columns)
+def predict(
+    run: RunArgument,
+    inputs: Annotated[
+        list[Path] | None, typer.Argument(metavar="TABLE|FILES...", help="A table, or images, signals or folders.")
+    ] = None,
+    *,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The CSV file to write.")],
+    features: FeaturesFile = None,
+    sample_rate: SampleRate = None,
+    device: Device = "auto",
+    columns: "Columns",
+    overwrite: Overwrite = False,
+) -> None:
+    """Predict the classes of new samples."""
+    with running():
+        rows = dubio.predict(
+            run,
+            inputs,
+            output,
+            features=features,
+            columns=columns,
+            sample_rate=sample_rate,
+            device=device,
+            overwrite=overwrite,
+        )
+    typer.echo(
+        f"Predictions: {len(rows):,}, of which {rows['refer'].sum():,} should go to a person. Written to {output}"
+    )
+
+
+@grouped(columns=table_columns)
+def evaluate(
+    run: RunArgument,
+    table: TableArgument,
+    output: OutputFolder,
+    *,
+    features: FeaturesFile = None,
+    by: By = None,
+    positive: Positive = None,
+    sample_rate: SampleRate = None,
+    seed: Seed = 0,
+    device: Device = "auto",
+    columns: "Columns",
+    overwrite: Overwrite = False,
+) -> None:
+    """Score a run against a table's labels, with intervals."""
+    with running():
+        result = dubio.evaluate(
+            run,
+            table,
+            output,
+            features=features,
+            columns=columns,
+            by=by or (),
+            positive=positive or (),
+            sample_rate=sample_rate,
+            seed=seed,
+            device=device,
+            overwrite=overwrite,
+        )
+    announce(result)
+
+
+@grouped(settings=training, columns=table_columns)
+def audit(
+    table: TableArgument,
+    output: OutputFolder,
+    *,
+    features: FeaturesFile = None,
+    probs: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Any model's out-of-fold probabilities; nothing is trained.")
+    ] = None,
+    settings: dict[str, Any],
+    sample_rate: SampleRate = None,
+    columns: "Columns",
+    overwrite: Overwrite = False,
+) -> None:
+    """Rank the labels by the chance that they are wrong."""
+    with running():
+        result = dubio.audit_labels(
+            table,
+            output,
+            features=features,
+            probs=probs,
+            columns=columns,
+            sample_rate=sample_rate,
+            overwrite=overwrite,
+            **settings,
+        )
+    announce(result)

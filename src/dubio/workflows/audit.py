@@ -1,0 +1,115 @@
+"""`dubio audit`: which labels to look at again."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from dubio.audit.judging import judge
+from dubio.audit.probabilities import read_probabilities
+from dubio.base.errors import InputError
+from dubio.base.files import write_json
+from dubio.inputs import ArraySource, Reading, Samples
+from dubio.labels import Columns, Labels, LabelSource, Sheet, read_labels
+from dubio.labels.consensus import with_consensus
+from dubio.labels.splits import check_trainable
+from dubio.metrics import evaluate
+from dubio.report import Findings, write_report
+from dubio.results import Job, Output, Predictions, Workspace, produce
+from dubio.training.settings import Settings
+from dubio.workflows.common import (
+    Data,
+    Folder,
+    check_auditable,
+    described,
+    files_among,
+    is_simulated,
+    model_content,
+    sheet_content,
+    write_audit,
+)
+
+PRODUCTS = ("audit.csv", "metrics.json", "report.html")
+
+
+def audit_labels(
+    table: LabelSource,
+    output: Folder,
+    *,
+    features: ArraySource | None = None,
+    probs: ArraySource | None = None,
+    columns: Columns | None = None,
+    sample_rate: float | None = None,
+    overwrite: bool = False,
+    **settings: Any,
+) -> Output:
+    """Rank every label by the chance that it is wrong, and write `audit.csv` and a report.
+
+    Parameters
+    ----------
+    probs
+        Any model's out-of-fold probabilities, as an array, an .npy file or a table of `p_<class>` columns.
+        With them nothing is trained.
+
+    The other parameters are those of `train`.
+    """
+    chosen = Settings(**settings)
+    if probs is None:
+        job, make = _by_training(Data.read(table, features, columns, Reading(chosen.size, sample_rate)), chosen)
+    elif features is None:
+        job, make = _by_probabilities(read_labels(table, columns), probs, files_among(table, probs), chosen)
+    else:
+        raise InputError("Give --features or --probs, not both.")
+    return produce(output, job, make, overwrite=overwrite)
+
+
+def _by_training(data: Data, settings: Settings) -> tuple[Job, Callable[[Workspace], list[str]]]:
+    check_auditable(data.sheet.labels, settings)
+
+    def make(work: Workspace) -> list[str]:
+        from dubio.training.fitting import fit
+
+        fitted = fit(data.samples, with_consensus(data.sheet.labels), settings, work.scratch)
+        assert fitted.evidence is not None
+        how = described(settings, data.samples, fitted.run.description)
+        return _write(work, data.sheet, fitted.labels, fitted.evidence, data.samples, how, settings.seed)
+
+    return data.job("audit", PRODUCTS, model_content(settings)), make
+
+
+def _by_probabilities(
+    sheet: Sheet, probs: ArraySource, files: list[Path], settings: Settings
+) -> tuple[Job, Callable[[Workspace], list[str]]]:
+    predictions = read_probabilities(probs, sheet)
+    sheet = replace(sheet, labels=sheet.labels.with_classes(predictions.classes, "the table of probabilities"))
+    check_trainable(replace(sheet.labels, split=None))
+
+    def make(work: Workspace) -> list[str]:
+        how = {"Model": "Out-of-fold probabilities that were given"}
+        return _write(work, sheet, with_consensus(sheet.labels), predictions, None, how, settings.seed)
+
+    return Job("audit", (sheet_content(sheet), predictions, settings.seed), PRODUCTS, files), make
+
+
+def _write(
+    work: Workspace,
+    sheet: Sheet,
+    judged: Labels,
+    predictions: Predictions,
+    samples: Samples | None,
+    how: Mapping[str, str],
+    seed: int,
+) -> list[str]:
+    audit, evaluation = judge(judged, predictions), evaluate(sheet.labels, predictions, seed=seed)
+    write_audit(work, audit, sheet)
+    write_json(work.staged / "metrics.json", {"scored_on": "out-of-fold predictions", **evaluation.as_json()})
+    findings = Findings(
+        title=f"An audit of {Path(sheet.table.source).name}",
+        labels=sheet.labels,
+        cross_validated=evaluation,
+        audit=audit,
+        samples=samples,
+        settings=how,
+        simulated=is_simulated(sheet.table),
+    )
+    return write_report(work.staged / "report.html", findings)

@@ -1,0 +1,116 @@
+"""The steps that the table commands share."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from dubio.audit import Audit
+from dubio.base.arrays import IntArray, TextArray
+from dubio.base.errors import InputError
+from dubio.inputs import ArraySource, Reading, Samples, read_samples
+from dubio.inputs.features import INPUT_ROW
+from dubio.labels import Columns, Labels, LabelSource, Sheet, read_labels
+from dubio.labels.splits import check_trainable
+from dubio.metrics import subgroups
+from dubio.results import Job, Workspace
+from dubio.tables import Table
+from dubio.training.settings import Settings
+
+Folder = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Data:
+    """A label table and its samples, read and checked, with the files that they came from."""
+
+    sheet: Sheet
+    samples: Samples
+    files: Sequence[Path]
+
+    @classmethod
+    def read(cls, table: LabelSource, features: ArraySource | None, columns: Columns | None, reading: Reading) -> Self:
+        """Read them, and mark identical samples so that no split separates them."""
+        sheet = read_labels(table, columns)
+        samples = read_samples(sheet, features, reading)
+        sheet = replace(sheet, labels=replace(sheet.labels, copies=copies_among(samples)))
+        return cls(sheet, samples, files_among(table, features))
+
+    def job(self, command: str, products: Sequence[str], *options: object) -> Job:
+        """A job that depends on these data and options."""
+        return Job(command, (sheet_content(self.sheet), self.samples.fingerprint, options), products, self.files)
+
+
+def check_auditable(labels: Labels, settings: Settings) -> None:
+    """Refuse an audit in which no model could be blind to a label."""
+    if not settings.folds:
+        raise InputError("An audit needs 2 or more folds: a label is judged by a model that never trained on it.")
+    check_trainable(labels)
+
+
+def copies_among(samples: Samples) -> IntArray | None:
+    """A code from 0 that identical samples share, where they can be known."""
+    return None if samples.identities is None else np.unique(samples.identities, return_inverse=True)[1]
+
+
+def files_among(*sources: object) -> list[Path]:
+    """Those sources that are paths."""
+    return [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
+
+
+def sheet_content(sheet: Sheet) -> object:
+    """All of a sheet that can reach an output, for a job's fingerprint."""
+    table = sheet.table
+    return sheet.labels, table.columns, table.cells.to_numpy(), str(table.folder.resolve())
+
+
+def model_content(settings: Settings) -> object:
+    """The settings, and the files of an encoder that they name by its folder, for a job's fingerprint."""
+    folder = Path((settings.model or "").removeprefix("local-dir:"))
+    files = [folder / name for name in ("config.json", "model.safetensors")]
+    return replace(settings, device=""), [path for path in files if settings.model and path.is_file()]
+
+
+def groups_by(table: Table, columns: Sequence[str]) -> dict[str, TextArray]:
+    """Each item's value in the columns that results are to be broken down by."""
+    groups = {}
+    for column in [columns] if isinstance(columns, str) else columns:
+        codes, names = table.names(column)
+        groups[column] = np.array([*names, ""], dtype=object)[codes]
+        subgroups(column, groups[column])
+    return groups
+
+
+def is_simulated(table: Table) -> bool:
+    """Whether the table says that any of its samples were simulated."""
+    return "simulated" in table and any(name.casefold() in ("true", "1", "yes") for name in table.names("simulated")[1])
+
+
+def with_split(sheet: Sheet, labels: Labels) -> Sheet:
+    """The sheet, with a column for the split that was used."""
+    if labels.split is None:
+        return sheet
+    return replace(sheet, table=replace(sheet.table, cells=sheet.table.cells.assign(split=labels.split)))
+
+
+def write_audit(work: Workspace, audit: Audit, sheet: Sheet) -> None:
+    """Write `audit.csv`, with the table's other columns."""
+    frame = sheet.beside(audit.frame(), work.folder)
+    if INPUT_ROW not in frame:
+        frame[INPUT_ROW] = frame.index
+    work.write_table("audit.csv", frame.iloc[audit.ranking])
+
+
+def described(settings: Settings, samples: Samples, model: str) -> dict[str, str]:
+    """How a model was made, for its report."""
+    return {
+        "Input": samples.preprocessing.kind,
+        "Model": model,
+        "Method": settings.method,
+        "Cross-validation": f"{settings.folds} folds" if settings.folds else "none",
+        "Weight of rare classes": f"frequency to the power −{settings.balance:g}",
+        "Seed": str(settings.seed),
+    }

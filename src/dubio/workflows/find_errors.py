@@ -1,0 +1,78 @@
+"""`find_label_errors`: an audit of arrays in memory."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from dubio.audit.judging import judge
+from dubio.audit.probabilities import read_probabilities
+from dubio.base.arrays import Array
+from dubio.base.errors import InputError
+from dubio.inputs.features import read_features
+from dubio.labels import Sheet
+from dubio.labels.arrays import labels_from_arrays
+from dubio.labels.splits import check_trainable
+from dubio.tables import Table
+from dubio.training.settings import Settings
+from dubio.workflows.common import check_auditable, copies_among
+
+
+def find_label_errors(
+    X: ArrayLike | None,
+    y: ArrayLike,
+    groups: ArrayLike | None = None,
+    *,
+    probs: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
+    **settings: Any,
+) -> pd.DataFrame:
+    """The rows of `audit.csv`, most doubtful first. An `item` is a row of X, from 0.
+
+    Parameters
+    ----------
+    X
+        (n, features), or None with `probs`.
+    y
+        Class names, or an (n, classes) array of scores or vote counts.
+    groups
+        Each sample's patient. No label is judged by a model that trained on the same patient.
+    probs
+        Any model's out-of-fold (n, classes) probabilities, with the classes in sorted order.
+    **settings
+        The fields of `Settings`, such as `method`, `folds` and `seed`.
+    """
+    if (X is None) == (probs is None):
+        raise InputError("Give either the features X or the probabilities probs.")
+    evidence = np.asarray(probs if X is None else X)
+    evidence = evidence if evidence.dtype.kind in "biuf" else _numbers(evidence)
+    labels, classes = labels_from_arrays(y, len(evidence), groups, weights)
+    sheet = Sheet(labels, Table(pd.DataFrame(index=range(len(labels))), "X" if probs is None else "probs", Path()))
+    if probs is None:
+        chosen, samples = Settings(**settings), read_features(evidence, sheet)
+        labels = replace(labels, copies=copies_among(samples))
+        check_auditable(labels, chosen)
+        from dubio.training.fitting import fit
+
+        predictions = fit(samples, labels, chosen).predictions
+    else:
+        check_trainable(labels)
+        predictions = read_probabilities(evidence, sheet, labels.classes)
+    audit = judge(labels, predictions)
+    own_values = {
+        "item": np.arange(len(labels)),
+        "given": classes[labels.given],
+        "suggested": classes[audit.suggested],
+        "predicted": classes[predictions.predicted],
+    }
+    return audit.frame().assign(**own_values).iloc[audit.ranking].reset_index(drop=True)
+
+
+def _numbers(values: Array) -> Array:
+    try:
+        return values.astype(np.float32)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The features must all be numbers: {error}.") from error

@@ -1,0 +1,125 @@
+"""`dubio train`: from a table of doubtful labels to a model, an audit and a report."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from dubio.audit.judging import judge
+from dubio.base.arrays import BoolArray, TextArray
+from dubio.base.files import write_json
+from dubio.base.progress import say
+from dubio.inputs import ArraySource, Reading
+from dubio.labels import Columns, Labels, LabelSource, hold_out
+from dubio.labels.consensus import with_consensus
+from dubio.labels.splits import check_trainable
+from dubio.metrics import Evaluation, evaluate
+from dubio.report import Findings, write_report
+from dubio.results import Output, Predictions, Workspace, produce
+from dubio.training.settings import Settings
+from dubio.workflows.common import (
+    Data,
+    Folder,
+    described,
+    groups_by,
+    is_simulated,
+    model_content,
+    with_split,
+    write_audit,
+)
+
+TEST_SHARE = 0.2
+PRODUCTS = ("model.safetensors", "run.json", "metrics.json", "audit.csv", "report.html")
+
+
+def train(
+    table: LabelSource,
+    output: Folder,
+    *,
+    features: ArraySource | None = None,
+    columns: Columns | None = None,
+    by: Sequence[str] = (),
+    sample_rate: float | None = None,
+    overwrite: bool = False,
+    **settings: Any,
+) -> Output:
+    """Train a classifier, score it on the test split, audit the labels, and write all that to a run folder.
+
+    Parameters
+    ----------
+    table
+        A label table, as a file or a DataFrame, or a folder with a subfolder for each class.
+    features
+        An array, an .npy file or a table. Without it, the table's `path` column names images or signals.
+    by
+        Columns by which to break the results down.
+    sample_rate
+        That of .npy signals, in Hz.
+    **settings
+        The fields of `Settings`, such as `method`, `model`, `finetune`, `folds` and `seed`.
+    """
+    chosen = Settings(**settings)
+    data = Data.read(table, features, columns, Reading(chosen.size, sample_rate))
+    groups = groups_by(data.sheet.table, by)
+    job = data.job("train", PRODUCTS, model_content(chosen), list(groups))
+    labels = split_for_training(data.sheet.labels, chosen.seed)
+    return produce(output, job, lambda work: _train(work, data, labels, chosen, groups), overwrite=overwrite)
+
+
+def split_for_training(labels: Labels, seed: int) -> Labels:
+    """The labels with a test split, unless the table has a split of its own."""
+    check_trainable(labels)
+    return hold_out(labels, "test", TEST_SHARE, seed) if labels.split is None else labels
+
+
+def _train(
+    work: Workspace, data: Data, labels: Labels, settings: Settings, groups: Mapping[str, TextArray]
+) -> list[str]:
+    from dubio.training.fitting import fit
+
+    say(f"Training on {labels.within('train').sum():,} labels of {len(labels.classes)} classes.")
+    fitted = fit(data.samples, with_consensus(labels), settings, work.scratch)
+    labels, simulated = replace(labels, split=fitted.labels.split), is_simulated(data.sheet.table)
+    provenance = {"table": Path(data.sheet.table.source).name, "simulated": simulated}
+    replace(fitted.run, provenance=provenance).save(work.staged)
+
+    def scored(rows: BoolArray) -> Evaluation | None:
+        return _scored(labels, fitted.predictions, rows & fitted.predictions.out_of_fold, groups, settings)
+
+    test = scored(labels.within("test"))
+    held_out = scored(~labels.within("test")) if settings.folds or test is None else None
+    if settings.finetune and test is not None:
+        held_out = None
+    write_json(work.staged / "metrics.json", _metrics(test, held_out))
+    audit = fitted.evidence and judge(fitted.labels, fitted.evidence)
+    if audit:
+        write_audit(work, audit, with_split(data.sheet, labels))
+    findings = Findings(
+        title=f"A model trained on {provenance['table']}",
+        labels=labels,
+        test=test,
+        cross_validated=held_out,
+        audit=audit,
+        history=fitted.history,
+        samples=data.samples,
+        settings=described(settings, data.samples, fitted.run.description),
+        notes=fitted.run.decision.described(labels.classes),
+        simulated=simulated,
+    )
+    return write_report(work.staged / "report.html", findings)
+
+
+def _scored(
+    labels: Labels, predictions: Predictions, rows: BoolArray, groups: Mapping[str, TextArray], settings: Settings
+) -> Evaluation | None:
+    if not rows.any():
+        return None
+    by = {column: values[rows] for column, values in groups.items()}
+    return evaluate(labels.take(rows), predictions.take(rows), by=by, positive=settings.positive, seed=settings.seed)
+
+
+def _metrics(test: Evaluation | None, held_out: Evaluation | None) -> dict[str, Any]:
+    """The test split's scores at the top; without one, those of the other held-out labels."""
+    if test is None:
+        return {"scored_on": "held-out training labels", **(held_out.as_json() if held_out else {})}
+    return {"scored_on": "test", **test.as_json(), **({"cross_validated": held_out.as_json()} if held_out else {})}
