@@ -1,0 +1,1 @@
+"""Transcranial Doppler: from a recording to its emboli."""

@@ -1,0 +1,43 @@
+"""What the report calls recordings, moments and classes, and their colours."""
+
+from collections import Counter
+from pathlib import PurePosixPath
+
+import pandas as pd
+
+from dubio.doppler.batch import Batch
+from dubio.doppler.hits import is_artifact
+from dubio.report import class_colours
+
+ARTIFACT_COLOUR = "#9aa5b1"
+
+
+def short_names(batch: Batch) -> dict[str, str]:
+    """Each recording's file name, or its whole path where two have the same."""
+    names = {path: PurePosixPath(path).name for path in batch.recordings["recording"]}
+    counts = Counter(names.values())
+    return {path: name if counts[name] == 1 else path for path, name in names.items()}
+
+
+def clock(time_s: float) -> str:
+    """A moment as a player shows it.
+
+    Examples
+    --------
+    >>> clock(3725.31), clock(59.999)
+    ('1:02:05.31', '0:01:00.00')
+    """
+    minutes, hundredths = divmod(round(100 * time_s), 6000)
+    return f"{minutes // 60}:{minutes % 60:02}:{hundredths / 100:05.2f}"
+
+
+def shown_class(hits: pd.DataFrame) -> pd.Series:
+    """What each event is drawn as: the model's class, or else the criteria's."""
+    return hits["predicted" if "predicted" in hits else "kind"]
+
+
+def colours(batch: Batch) -> dict[str, str]:
+    """A colour for each of `shown_class`. Artifacts are grey, so that emboli stand out."""
+    classes = batch.classes or ("embolus", "artifact")
+    artifacts = dict.fromkeys(filter(is_artifact, classes), ARTIFACT_COLOUR)
+    return class_colours([name for name in classes if name not in artifacts]) | artifacts

@@ -1,0 +1,1 @@
+"""Simulated transcranial Doppler, built from the physics. No patient's data went into it."""

@@ -1,0 +1,1 @@
+"""The `dubio doppler` commands."""
