@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from dubio.audit import Audit
+from dubio.audit.duplicates import Duplicates
 from dubio.inputs.samples import Preview
 from dubio.labels import Labels, one_hot
 from dubio.metrics import evaluate
@@ -103,3 +104,32 @@ def test_many_classes_keep_the_page_small(tmp_path):
     )
     assert "Only the 40 classes with most errors" in page
     assert len(page) < 600_000
+
+
+def test_duplicates_and_a_patient_with_many_wrong_labels_are_named(tmp_path):
+    labels, predictions, audit = planted()
+    doubt = np.where(labels.patients == "7", 0.95, 0.01)
+    duplicates = [Duplicates(np.array([11, 13]), labels_differ=True, cross_split=False)]
+    audit = Audit(labels, predictions, audit.posterior, doubt, duplicates=duplicates)
+    opening, page = written(tmp_path, Findings("Title", labels, audit=audit))
+    assert "falls on patient 7. Identical samples carry different labels in 1 case." in opening
+    assert "11 and 13" in page
+    assert "Patients who stand out" in page
+
+
+def test_a_true_test_is_not_called_doubtful_and_the_lead_comes_first(tmp_path):
+    labels, predictions, _ = planted()
+    findings = Findings("Title", labels, test=evaluate(labels, predictions), lead=["First."], true_test=True)
+    opening, page = written(tmp_path, findings)
+    assert opening.startswith("First. On 200")
+    assert "themselves be wrong" not in page
+
+
+def test_flags_in_the_test_split_come_with_a_warning_and_ambiguous_ones_are_marked(tmp_path):
+    labels, _, audit = planted()
+    labels = replace(labels, split=np.repeat(np.array(["train", "test"], dtype=object), 100))
+    audit = replace(audit, labels=labels, ambiguous=np.arange(200) < 10)
+    opening, page = written(tmp_path, Findings("Title", labels, audit=audit))
+    assert "review all of those, or none" in opening
+    assert "Clear-cut flags: 19." in page
+    assert page.count("95%, ambiguous") == 1

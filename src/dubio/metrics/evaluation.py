@@ -30,6 +30,8 @@ class Evaluation:
         Of all the labelled items.
     reliability, referral
         Agreement against confidence, and accuracy against the share referred to a person.
+    share_referred
+        The share that the predictions' own rule refers.
     by
         For each column asked for, the scores of the items with each of its values.
     positive, merged
@@ -43,6 +45,7 @@ class Evaluation:
     scores: Scores
     reliability: Reliability
     referral: Referral
+    share_referred: float
     by: Mapping[str, Mapping[str, Scores]]
     positive: tuple[str, ...]
     merged: ClassScores | None
@@ -52,6 +55,7 @@ class Evaluation:
     def as_json(self) -> dict[str, Any]:
         """The content of `metrics.json`."""
         content = self.scores.as_json()
+        content["share_referred"] = self.share_referred
         content["accuracy_by_share_referred"] = {
             f"{referred:g}": float(accuracy)
             for referred, accuracy in zip(self.referral.referred[::10], self.referral.accuracy[::10], strict=True)
@@ -109,7 +113,8 @@ def evaluate(
     return Evaluation(
         scores=score(cases, seed, resamples),
         reliability=reliability(probabilities, labels.distributions),
-        referral=referral_curve(probabilities, labels.distributions),
+        referral=referral_curve(probabilities, labels.distributions, cases.predicted),
+        share_referred=float(predictions.decision.refers(probabilities).mean()),
         by={
             column: {value: score(cases.take(rows), seed, resamples) for value, rows in groups.items()}
             for column, groups in columns.items()

@@ -66,10 +66,14 @@ def calibration_error(predicted: ArrayLike, expected: ArrayLike) -> float:
     return float(np.average(np.abs(curve.confidence - curve.agreement), weights=curve.count))
 
 
-def referral_curve(predicted: ArrayLike, expected: ArrayLike) -> Referral:
-    """Accuracy against the share referred, at each whole percent up to 80."""
+def referral_curve(predicted: ArrayLike, expected: ArrayLike, chosen: IntArray | None = None) -> Referral:
+    """Accuracy against the share referred, at each whole percent up to 80.
+
+    `chosen` is each item's answer, where an operating point makes that other than its most probable class.
+    """
     predicted, expected = as_rows(predicted, expected)
-    _, confidence, right = binned_confidence(predicted, likeliest(expected))
+    answer = np.arange(len(predicted)), predicted.argmax(axis=1) if chosen is None else chosen
+    confidence, right = predicted[answer], likeliest(expected)[answer]
     # Equally confident items are one step, so that the order of the rows decides nothing.
     _, step, count = np.unique(-confidence, return_inverse=True, return_counts=True)
     referred = np.arange(81) / 100

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 
 from dubio.audit import Audit
+from dubio.base.arrays import BoolArray, IntArray
 from dubio.report.blocks import Bar, Block, Card, Gallery, Grid, Row, Text
 from dubio.report.findings import Findings
 from dubio.report.media import preview_uri
 from dubio.report.page import Section
 from dubio.report.palette import class_colours
+from dubio.report.suspects import suspect_blocks
 from dubio.report.wording import chance, percent
 
 _SHOWN_SAMPLES = 15
@@ -26,9 +28,19 @@ def doubts_section(findings: Findings) -> Section:
             "than right. A flag is a reason to look again, not a correction. audit.csv lists every label."
         )
     ]
+    if audit.ambiguous is not None and audit.ambiguous.any():
+        blocks.append(_ambiguity(audit, audit.ambiguous & audit.labels.labelled))
     if audit.flagged.any():
-        blocks.append(Row([_flags_by_class(audit), _commonest_changes(audit)]))
-    return Section(title, [*blocks, _most_doubtful(findings, audit)])
+        blocks.append(Row([_flags_by_class(audit), _commonest_confusions(audit)]))
+    return Section(title, [*blocks, _most_doubtful(findings, audit), *suspect_blocks(audit)])
+
+
+def _ambiguity(audit: Audit, ambiguous: BoolArray) -> Text:
+    return Text(
+        f"Clear-cut flags: {(audit.flagged & ~ambiguous).sum():,}. Flags on ambiguous samples, where no class stands "
+        f"out and a second reader may be unsure too: {(audit.flagged & ambiguous).sum():,}. "
+        f"Ambiguous samples that are not flagged: {(ambiguous & ~audit.flagged).sum():,}."
+    )
 
 
 def _flags_by_class(audit: Audit) -> Grid:
@@ -50,27 +62,23 @@ def _flags_by_class(audit: Audit) -> Grid:
     return Grid(["Given", "Flagged", "Share"], rows, title)
 
 
-def _commonest_changes(audit: Audit) -> Grid:
-    classes = audit.labels.classes
-    changes = np.stack([audit.labels.given, audit.suggested], axis=1)[audit.flagged]
-    pairs, counts = np.unique(changes, axis=0, return_counts=True)
+def _commonest_confusions(audit: Audit) -> Grid:
+    labels, width = audit.labels, len(audit.labels.classes)
+    given = labels.given[labels.labelled]
+    expected = np.stack([np.bincount(given, column, width) for column in audit.posterior[labels.labelled].T], axis=1)
+    np.fill_diagonal(expected, 0)
+    commonest = np.argsort(-expected, axis=None, kind="stable")[: min(_SHOWN_ROWS, max(width, 6))]
     rows: list[list[str | Bar]] = [
-        [classes[pairs[at, 0]], classes[pairs[at, 1]], Bar(counts[at] / counts.max(), f"{counts[at]:,}")]
-        for at in np.argsort(-counts, kind="stable")[: min(_SHOWN_ROWS, max(len(classes), 6))]
+        [labels.classes[said], labels.classes[true], Bar(count / expected.max(), f"{count:,.0f}")]
+        for said, true in zip(*np.divmod(commonest, width), strict=True)
+        if (count := expected[said, true]) > 0.5
     ]
-    return Grid(["Given", "Suggested", "Labels"], rows, "The commonest confusions", text_columns=2)
+    return Grid(["Given", "Likely truth", "Estimated number"], rows, "The commonest confusions", text_columns=2)
 
 
 def _most_doubtful(findings: Findings, audit: Audit) -> Block:
     shown = audit.ranking[: _SHOWN_SAMPLES * (2 if audit.flagged.sum() > 10 * _SHOWN_SAMPLES else 1)]
-    classes, items = audit.labels.classes, audit.labels.items[shown]
-    suggested = np.where(audit.flagged, audit.suggested, -1)[shown]
-    verdicts = [
-        {"Given": classes[given], "Suggested": classes[other] if other >= 0 else "keep", "Doubt": chance(doubt)}
-        for given, other, doubt in zip(
-            audit.labels.given[shown], suggested, audit.error_probability[shown], strict=True
-        )
-    ]
+    items, verdicts = audit.labels.items[shown], _verdicts(audit, shown)
     title = f"The {len(shown)} most doubtful labels"
     caption = "Doubt is the chance that the given label is wrong."
 
@@ -84,3 +92,16 @@ def _most_doubtful(findings: Findings, audit: Audit) -> Block:
         for item, verdict, preview in zip(items, verdicts, previews, strict=True)
     ]
     return Gallery(cards, any(preview and preview.kind == "trace" for preview in previews), title, caption)
+
+
+def _verdicts(audit: Audit, shown: IntArray) -> list[dict[str, str]]:
+    classes, flagged, suggested = audit.labels.classes, audit.flagged, audit.suggested
+    return [
+        {
+            "Given": classes[audit.labels.given[at]],
+            "Suggested": classes[suggested[at]] if flagged[at] else "no change",
+            "Doubt": chance(audit.error_probability[at])
+            + (", ambiguous" if audit.ambiguous is not None and audit.ambiguous[at] else ""),
+        }
+        for at in shown
+    ]

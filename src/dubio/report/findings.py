@@ -34,8 +34,10 @@ class Findings:
         The inputs of `labels`, row for row, for the gallery.
     settings
         How the result was made.
-    notes
-        More opening sentences.
+    lead, notes
+        More opening sentences: before all the others, and before the advice on what to do next.
+    true_test
+        Whether the test labels are known to be right.
     sections
         More sections, which come before the settings.
     simulated
@@ -54,8 +56,15 @@ class Findings:
     sections: "Sequence[Section]" = ()
     simulated: bool = False
     subtitle: str = ""
+    lead: Sequence[str] = ()
+    true_test: bool = False
 
     @property
     def evaluation(self) -> "Evaluation | None":
         """The scores to show in full: the test's, or failing those the cross-validated ones."""
         return self.test or self.cross_validated
+
+    @property
+    def against_truth(self) -> bool:
+        """Whether the scores that are shown in full are against labels known to be right."""
+        return self.true_test and self.test is not None

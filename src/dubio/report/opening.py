@@ -11,16 +11,18 @@ from dubio.report.blocks import Block, Stat, Tiles
 from dubio.report.estimates import MEASURES, phrase, stat
 from dubio.report.findings import Findings
 from dubio.report.panel import rater_verdict
+from dubio.report.suspects import suspect_sentences
 from dubio.report.wording import counted, decimal, percent
 
 _FEW_PATIENTS = 10
 _FEW_SAMPLES = 50
 _WEAK_SENSITIVITY = 0.5
+_NOISY_REFERENCE = "These scores are against the labels as given, which may themselves be wrong."
 
 
 def opening_sentences(findings: Findings) -> list[str]:
     """The result in plain words."""
-    sentences = []
+    sentences = list(findings.lead)
     if evaluation := findings.evaluation:
         sentences.append(_how_good(evaluation, tested=findings.test is not None))
         if merged := evaluation.merged:
@@ -30,10 +32,10 @@ def opening_sentences(findings: Findings) -> list[str]:
             )
         if evaluation.raters:
             sentences.append(rater_verdict(evaluation.raters))
-        sentences.append(" ".join(_limits(evaluation)))
+        sentences.append(" ".join([*([] if findings.against_truth else [_NOISY_REFERENCE]), *_limits(evaluation)]))
     if findings.audit:
-        sentences.append(_how_many_wrong(findings.audit))
-    return [*sentences, *findings.notes, *filter(None, [_next_step(findings)])]
+        sentences.append(" ".join([_how_many_wrong(findings.audit), *suspect_sentences(findings.audit)]))
+    return list(filter(None, [*sentences, *findings.notes, _next_step(findings)]))
 
 
 def headline(findings: Findings) -> list[Block]:
@@ -63,7 +65,7 @@ def _how_good(evaluation: Evaluation, *, tested: bool) -> str:
 
 def _limits(evaluation: Evaluation) -> list[str]:
     scores = evaluation.scores
-    limits = ["These scores are against the labels as given, which may themselves be wrong."]
+    limits = []
     if _near_chance(evaluation):
         limits.append("The model cannot be shown to do better than chance.")
     elif missed := [name for name, each in scores.classes.items() if each.sensitivity.high < _WEAK_SENSITIVITY]:
@@ -91,7 +93,10 @@ def _how_many_wrong(audit: Audit) -> str:
         found = f"{flagged:,} of the {labelled:,} audited labels ({percent(flagged / labelled)}) {verb} wrong."
     if expected < 1:
         return found
-    return f"{found} Adding up the doubt over every label, about {expected:,.0f} are expected to be wrong in all."
+    return (
+        f"{found} Adding up the doubt over every label, about {expected:,.0f} ({percent(expected / labelled)}) are "
+        "expected to be wrong in all."
+    )
 
 
 def _next_step(findings: Findings) -> str:
@@ -100,8 +105,11 @@ def _next_step(findings: Findings) -> str:
         flags = " Until the model learns, the audit has little to go on." if audit else ""
         return f"Next: check that each sample is paired with its own label, and add more samples if you can.{flags}"
     if audit and audit.flagged.any():
+        in_test = not findings.true_test and bool((audit.flagged & audit.labels.within("test")).any())
         return (
             "Next: have someone look again at the flagged samples, from the top of audit.csv; "
             "then correct the labels that are wrong, and train on the corrected table."
+            + " Correcting only the flagged test labels would flatter the model: review all of those, or none."
+            * in_test
         )
     return "Next: test the model on patients from another centre or device before relying on it." if evaluation else ""

@@ -26,10 +26,7 @@ def performance_sections(findings: Findings) -> list[Section]:
     columns = {"Test": findings.test, "Cross-validation": findings.cross_validated}
     resampled = "patients" if evaluation.by_patient else "samples"
     blocks: list[Block] = [
-        Text(
-            "Every score compares the model with the labels as they were given. Where a label is wrong, a right "
-            f"answer counts as a miss. Small figures are 95% intervals, from resampling {resampled}."
-        ),
+        Text(f"{_reference(findings)} Small figures are 95% intervals, from resampling {resampled}."),
         _overall({name: each.scores for name, each in columns.items() if each}),
         *_by_class(evaluation, "on the test samples" if findings.test else "in cross-validation"),
         *_plots(evaluation),
@@ -39,6 +36,15 @@ def performance_sections(findings: Findings) -> list[Section]:
         *(Section(f"Results by {column}", [_subgroups(column, groups)]) for column, groups in evaluation.by.items()),
         raters_section(evaluation.raters),
     ]
+
+
+def _reference(findings: Findings) -> str:
+    as_given = "compares the model with the labels as given. Where a label is wrong, a right answer counts as a miss."
+    if not findings.against_truth:
+        return f"Every score {as_given}"
+    return "The test labels are known to be right." + (
+        f" Cross-validation {as_given}" if findings.cross_validated else ""
+    )
 
 
 def _overall(columns: Mapping[str, Scores]) -> Grid:
@@ -80,7 +86,7 @@ def _plots(evaluation: Evaluation) -> list[Block]:
     columns = 2 if beside else 3
     charts: list[Block] = [
         reliability_chart(evaluation.reliability, columns),
-        referral_chart(evaluation.referral, columns),
+        referral_chart(evaluation.referral, evaluation.share_referred, columns),
     ]
     if np.isfinite(evaluation.scores.overall["auc"].value):
         charts.insert(0, roc_chart(evaluation, columns))

@@ -18,6 +18,7 @@ from dubio.report.wording import decimal, percent
 from dubio.results import Epoch
 
 _MOST_CURVES = 12
+_EXAMPLE_REFERRED = 0.2
 _HEIGHT_INCHES = {2: 3.2, 3: 2.7}
 
 
@@ -61,16 +62,19 @@ def reliability_chart(curve: Reliability, columns: int) -> Chart:
         return chart(figure, "Reliability", caption)
 
 
-def referral_chart(curve: Referral, columns: int) -> Chart:
-    """Accuracy against the share of samples referred to a person."""
+def referral_chart(curve: Referral, referred: float, columns: int) -> Chart:
+    """Accuracy against the share of samples referred to a person, with the run's own share marked."""
     with drawing(columns, _HEIGHT_INCHES[columns]) as figure:
         axes = _percent_axes(figure, "Share referred, least confident first", "Accuracy on the rest")
         axes.plot(curve.referred, curve.accuracy, color=ACCENT, clip_on=False)
         axes.set(xlim=(0, curve.referred[-1]), ylim=(max(min(curve.accuracy.min() - 0.02, 0.95), 0), 1))
-        fifth = float(np.interp(0.2, curve.referred, curve.accuracy))
+        marked = referred if 0 < referred <= curve.referred[-1] else _EXAMPLE_REFERRED
+        accuracy = float(np.interp(marked, curve.referred, curve.accuracy))
+        axes.plot(marked, accuracy, "o", color=ACCENT, mec="white", clip_on=False)
+        who = "The model refers" if marked == referred else "Suppose that the model referred"
         caption = (
-            f"If a person took over the 20% of samples that the model is least sure of, its accuracy on the rest "
-            f"would be {percent(fifth)}, against {percent(float(curve.accuracy[0]))} on all."
+            f"{who} its least sure {percent(marked, 0)} of the samples to a person. Its accuracy on the rest "
+            f"is {percent(accuracy)}, against {percent(float(curve.accuracy[0]))} on all."
         )
         return chart(figure, "Referring doubtful samples", caption)
 

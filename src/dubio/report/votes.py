@@ -22,7 +22,13 @@ _STRENGTHS = {0.0: "poor", 0.2: "slight", 0.4: "fair", 0.6: "moderate", 0.8: "su
 
 
 def write_votes_report(
-    path: Path, consensus: Consensus, agreement: RaterAgreement | None, *, subtitle: str, settings: Mapping[str, str]
+    path: Path,
+    consensus: Consensus,
+    agreement: RaterAgreement | None,
+    *,
+    subtitle: str,
+    settings: Mapping[str, str],
+    simulated: bool = False,
 ) -> list[str]:
     """Write the report as one HTML file, and return the sentences that it opens with."""
     labels = consensus.labels
@@ -41,7 +47,7 @@ def write_votes_report(
         Section("Where one more opinion would help most", [_ask_again(consensus)]),
         Section("How this was made", [Facts(settings)]),
     ]
-    Page("What the votes add up to", sentences, sections, [Tiles(stats)], subtitle).write(path)
+    Page("What the votes add up to", sentences, sections, [Tiles(stats)], subtitle, simulated).write(path)
     return sentences
 
 

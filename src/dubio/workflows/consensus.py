@@ -1,6 +1,5 @@
 """Combine several annotators' votes, with the samples' features where there are any."""
 
-import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,10 +7,14 @@ import pandas as pd
 
 from dubio.base.files import write_json
 from dubio.base.progress import track
-from dubio.inputs import ArraySource, Samples, read_samples
+from dubio.inputs import ArraySource, Reading, Samples
 from dubio.labels import Columns, Labels, LabelSource, Sheet, read_labels
 from dubio.labels.consensus import Consensus, find_consensus, votes_of, with_consensus
+from dubio.metrics import rater_agreement
+from dubio.report import write_votes_report
 from dubio.results import Job, Output, Workspace, produce
+from dubio.training.settings import Settings
+from dubio.workflows.common import Data, Folder, files_among, is_simulated, sheet_content
 
 _PRODUCTS = ("consensus.csv", "annotators.csv", "metrics.json", "report.html")
 # The model learns from the consensus, and the consensus from the model.
@@ -55,7 +58,7 @@ def combine_votes(
 
 def consensus(
     table: LabelSource,
-    output: str | os.PathLike[str],
+    output: Folder,
     *,
     features: ArraySource | None = None,
     columns: Columns | None = None,
@@ -63,9 +66,6 @@ def consensus(
     overwrite: bool = False,
 ) -> Output:
     """Write the tables of `combine_votes`, the raters' agreement and a report to a folder."""
-    from dubio.metrics import rater_agreement
-    from dubio.report import write_votes_report
-
     sheet, samples = _read(table, features, columns)
     found_from = "The votes, and a model trained on the features in folds" if samples else "The votes alone"
     settings = {
@@ -82,25 +82,36 @@ def consensus(
         work.write_table("annotators.csv", found.annotator_frame())
         write_json(work.staged / "metrics.json", agreement.as_json() if agreement else {})
         subtitle = Path(sheet.table.source).name
-        return write_votes_report(work.staged / "report.html", found, agreement, subtitle=subtitle, settings=settings)
+        return write_votes_report(
+            work.staged / "report.html",
+            found,
+            agreement,
+            subtitle=subtitle,
+            settings=settings,
+            simulated=is_simulated(sheet.table),
+        )
 
-    carried = sheet.table.carried(Path(output))
-    depends_on = (sheet.labels, list(carried.columns), carried.to_numpy(), samples and samples.fingerprint, seed)
-    inputs = [Path(source) for source in (table, features) if isinstance(source, str | os.PathLike)]
-    return produce(output, Job("consensus", depends_on, _PRODUCTS, inputs), make, overwrite=overwrite)
+    job = Job(
+        "consensus",
+        (sheet_content(sheet), samples and samples.fingerprint, seed),
+        _PRODUCTS,
+        files_among(table, features),
+    )
+    return produce(output, job, make, overwrite=overwrite)
 
 
 def _read(table: LabelSource, features: ArraySource | None, columns: Columns | None) -> tuple[Sheet, Samples | None]:
-    sheet = read_labels(table, columns)
-    votes_of(sheet.labels)
-    return sheet, None if features is None else read_samples(sheet, features)
+    if features is None:
+        return read_labels(table, columns), None
+    data = Data.read(table, features, columns, Reading())
+    votes_of(data.sheet.labels)
+    return data.sheet, data.samples
 
 
 def _find(labels: Labels, samples: Samples | None, seed: int) -> Consensus:
     if samples is None:
         return find_consensus(labels)
     from dubio.training.fitting import fit
-    from dubio.training.settings import Settings
 
     opinion = None
     for _ in track(range(_ROUNDS), "Learning from the features"):
