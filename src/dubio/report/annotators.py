@@ -15,6 +15,7 @@ _CLASSES_IN_COLUMNS = 4
 _CLASSES_IN_MATRICES = 16
 _ENOUGH_VOTES = 20
 _CLEAR_LEANING = 0.08
+_FALSE_ALARM = 0.05
 
 
 def annotator_sentences(consensus: Consensus) -> list[str]:
@@ -115,6 +116,7 @@ def _leanings(consensus: Consensus) -> dict[int, str]:
     # McNemar's test: only the votes on which the rater and the consensus differ bear on it.
     differing = said + due - 2 * np.diagonal(counts, axis1=1, axis2=2) / votes
     clarity = np.abs(said - due) / np.sqrt(differing / votes + 1e-12) * (np.abs(said - due) >= _CLEAR_LEANING)
+    beyond_chance = np.sqrt(2 * np.log(said.size / _FALSE_ALARM))  # Among many raters, some lean by chance.
     # With two classes both say the same. Clinicians think in the finding: the second class, or a rare first.
     finding = int(counts[:, 0].sum() > 0.4 * counts.sum())
     clearest = clarity.argmax(axis=1) if said.shape[1] > 2 else np.full(len(said), finding)
@@ -124,7 +126,7 @@ def _leanings(consensus: Consensus) -> dict[int, str]:
         ): f"says “{consensus.labels.classes[at]}” too {'often' if said[rater, at] > due[rater, at] else 'seldom'} "
         f"({_whole(said[rater, at])}; expected {_whole(due[rater, at])})"
         for rater in np.argsort(-clarity.max(axis=1), kind="stable")
-        if clarity[rater, at := clearest[rater]] > 3
+        if clarity[rater, at := clearest[rater]] > beyond_chance
     }
 
 
