@@ -36,7 +36,7 @@ class Analysis:
     sample_rate: int
     duration_s: float
     usable_s: float
-    gaps_s: list[list[float]]
+    gaps_s: list[list[int]]
     filtered: bool
     truncated: bool
     simulated: bool

@@ -17,6 +17,7 @@ SURROUNDING_S = 5.0
 _SLOWEST_EMBOLUS_HZ = 150.0
 _SLOWEST_IN_MONO_HZ = 280.0
 _ARTIFACT_PAUSE_S = 0.15
+_CLIPPED_SAMPLES = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,9 +75,11 @@ def measure(block: Block, blood: Blood, transients: Sequence[Transient]) -> list
         core = transient.core.start * framing.hop
         peak = core + int(block.envelope[core : (transient.core.stop + 1) * framing.hop].argmax())
         sounding = np.count_nonzero(block.envelope[first:stop] >= max(2 * level, block.envelope[peak] / 100))
-        clipped_from, clipped_to = block.clipped.searchsorted((first, stop))
+        clipped = block.clipped[slice(*block.clipped.searchsorted((first, stop)))]
+        # Clipping flattens the top, and the true peak is in the middle of it.
+        moment = int(clipped[len(clipped) // 2]) if len(clipped) > _CLIPPED_SAMPLES else peak
         event = Event(
-            time_s=(block.start + peak) / framing.sample_rate,
+            time_s=(block.start + moment) / framing.sample_rate,
             start_s=(block.start + first) / framing.sample_rate,
             end_s=(block.start + stop) / framing.sample_rate,
             duration_ms=1000 * sounding / framing.sample_rate,
@@ -84,7 +87,7 @@ def measure(block: Block, blood: Blood, transients: Sequence[Transient]) -> list
             frequency_hz=float(frequency_hz),
             spread_hz=float(spread_hz),
             one_way=float(one_way),
-            clipped=bool(clipped_to - clipped_from > 2),
+            clipped=len(clipped) > _CLIPPED_SAMPLES,
         )
         if sounding:
             events.append(replace(event, objection=objection(event, directional=block.survey.layout.directional)))
@@ -95,7 +98,9 @@ def objection(event: Event, *, directional: bool) -> str:
     """Why an event is no embolus, or nothing if it is one: brief, clear of the lowest frequencies, and one way."""
     shift_hz = abs(event.frequency_hz)
     # A knock of a few cycles may lean one way by chance; at the blood's speed, only crosstalk goes the other way.
-    least_one_way = np.interp(shift_hz, (300, 600), (0.85, 0.72))
+    least_one_way = float(np.interp(shift_hz, (300, 600), (0.85, 0.72)))
+    if event.clipped and shift_hz > 350 and event.spread_hz < 0.4 * shift_hz:
+        least_one_way = 0.55  # Clipping holds a tone back while its crosstalk goes on growing.
     if shift_hz < (_SLOWEST_EMBOLUS_HZ if directional else _SLOWEST_IN_MONO_HZ):
         return "low frequency"
     if event.one_way < least_one_way:
@@ -172,7 +177,9 @@ def _spectral_measures(
     # Both directions are counted wherever one stands out, or the blood would hide the forward half of an artifact.
     counted = stands_out | mirrored(stands_out) | (block.totals[frames] > 4 * blood.power[frames])[:, None]
     energy, variance = np.add.reduceat(excess * counted, starts), np.add.reduceat(expected**2 * counted, starts)
-    its_way = shifts * np.sign(frequency)[:, None] > WALL_HZ
+    # Where aliases were put back, "forward" holds most bins, and even white noise would seem to go one way.
+    its_half = np.abs(shifts - frequency[:, None]) <= block.survey.framing.sample_rate / 4
+    its_way = its_half & (shifts * np.sign(frequency)[:, None] > WALL_HZ)
     own = (energy * its_way).sum(axis=1).clip(min=1e-12)
     other = ((energy * ~its_way).sum(axis=1) - 1.7 * np.sqrt((variance * ~its_way).sum(axis=1))).clip(min=0)
     return frequency, high - low, own / (own + other)

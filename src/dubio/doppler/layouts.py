@@ -66,7 +66,7 @@ def _channels(signal: Array) -> FloatArray:
 
 def _directions(signal: Array) -> FloatArray:
     difference = -_quadrature(signal.imag)
-    return np.stack([signal.real + difference, signal.real - difference], axis=1) / 2
+    return np.asarray(np.stack([signal.real + difference, signal.real - difference], axis=1) / 2)
 
 
 _ALL = (

@@ -75,8 +75,8 @@ def _tone_bank(framing: Framing) -> tuple[Array, FloatArray, Array]:
                 -0.5 * ((times - delay / 1e3) / (sigma / 1e3)) ** 2
                 + 2j * np.pi * (detuning + sweep * times / 2) * times
             )
-            for sigma, *grid in _TONES
-            for delay, detuning, sweep in product(*grid)
+            for sigma, delays, detunings, sweeps in _TONES
+            for delay, detuning, sweep in product(delays, detunings, sweeps)
         ]
     )
     # The response is finer than a bin: work it out on a finer grid, and give each bin its part.
@@ -107,9 +107,9 @@ def _tail_weight(block: Block, blood: Blood, significant: BoolArray) -> float:
     calm = np.flatnonzero(blood.calm & ~maximum_filter1d(significant, 25))[::3]
     to_beat = blood.to_beat_nearby(calm)
     tested = (blood.expected(calm) > 0.7 * to_beat) & band
-    if (count := np.count_nonzero(tested)) < 2000:
+    if (count := int(np.count_nonzero(tested))) < 2000:
         return 1.1  # With so little blood to learn from, its mean is itself in doubt.
-    passed = np.count_nonzero(tested & (block.powers[calm] > 6 * to_beat))
+    passed = int(np.count_nonzero(tested & (block.powers[calm] > 6 * to_beat)))
     return max(1.0, 6 / float(np.log(count / max(passed, 1))))
 
 
@@ -118,7 +118,7 @@ def _grouped(peaks: IntArray, strength: FloatArray, shifts_hz: FloatArray) -> li
     if not len(peaks):
         return []
     # A bubble's echo beats, and may fall silent for a frame or two.
-    bridged = grey_closing(strength, 3)
+    bridged = grey_closing(strength, (3,))
     bridged[peaks] = bridged[peaks].clip(min=_STILL_SOUNDING)
     # Beats come at one pitch, some 20 to 150 times a second; two emboli are further apart, or at two pitches.
     apart = (np.diff(peaks) > 5) | (np.abs(np.diff(shifts_hz[peaks])) > 400)

@@ -14,7 +14,7 @@ def ringelstein_items(batch: Batch) -> Grid:
     recordings = batch.analysed
 
     def given(column: str, unit: str = "", form: Callable[[str], str] = str) -> str:
-        cells = recordings.reindex(columns=[column])[column].fillna("").astype(str)
+        cells = recordings.reindex(columns=[column])[column].astype(object).fillna("").astype(str)
         if not any(cells):
             return f"Not given. Add a {column} column to the recording table."
         missing = int((cells == "").sum())

@@ -69,4 +69,4 @@ class Flow:
         powers = (passed * np.exp(-0.5 * (offsets / widths) ** 2) / widths).sum(axis=1)
         usual = self.pulse(np.linspace(self.beats_s[2], self.beats_s[-1], 997)).mean()
         powers *= (1 + subject.power_swing * (pulse - usual))[:, None] / powers.sum(axis=1, keepdims=True)
-        return np.sqrt(powers).astype(np.float32)
+        return np.asarray(np.sqrt(powers), np.float32)

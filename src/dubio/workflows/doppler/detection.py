@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from dubio.base.arrays import FloatArray
 from dubio.base.errors import InputError
 from dubio.base.parallel import parallel_map
 from dubio.base.progress import say, track
@@ -143,7 +144,7 @@ def _load_model(folder: Path) -> "Run":
 def _predict(run: "Run", batch: Batch, work: Workspace) -> Predictions:
     from dubio.inputs.signals import SignalPreprocessing, read_signals
 
-    parts = [np.empty((0, len(run.classes)))]
+    parts: list[FloatArray] = [np.empty((0, len(run.classes)))]
     for start in track(range(0, len(batch.hits), _CLIPS_AT_ONCE), "Classing events"):
         paths = batch.hits["path"][start : start + _CLIPS_AT_ONCE]
         table = Table.of(pd.DataFrame({"path": paths}), "hits.csv")
