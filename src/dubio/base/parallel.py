@@ -1,27 +1,56 @@
-"""The one parallel map."""
+"""The one parallel map: processes on this machine, or the workers of a Dask cluster."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import TypeVar
 
 import joblib
 
-from dubio.base.errors import InputError
+from dubio.base.errors import InputError, require_extra
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
-def parallel_map(work: Callable[[T], R], tasks: Iterable[T], jobs: int = 1) -> Iterator[R | InputError]:
-    """Each task's result in order, from `jobs` processes that share the cores.
+def parallel_map(
+    work: Callable[[T], R], tasks: Iterable[T], jobs: int = 1, cluster: str | None = None
+) -> Iterator[R | InputError]:
+    """Each task's result in order, from `jobs` processes that share the cores, or from the cluster at an address.
 
     A task that raises `InputError` yields it instead, so that one bad file does not stop the rest.
     """
-    calls = (joblib.delayed(_attempt)(work, task) for task in tasks)
-    yield from joblib.Parallel(n_jobs=jobs, return_as="generator")(calls)
+    early: dict[int, R | InputError] = {}
+    due = 0
+    for position, result in as_finished(work, tasks, jobs, cluster):
+        early[position] = result
+        while due in early:
+            yield early.pop(due)
+            due += 1
 
 
-def _attempt(work: Callable[[T], R], task: T) -> R | InputError:
+def as_finished(
+    work: Callable[[T], R], tasks: Iterable[T], jobs: int = 1, cluster: str | None = None
+) -> Iterator[tuple[int, R | InputError]]:
+    """Like `parallel_map`, but each result as soon as it is there, with its task's position."""
+    if jobs < 1:
+        raise InputError(f"--jobs must be 1 or more, not {jobs}.")
+    attempt = partial(_attempt, work)
+    if cluster is None:
+        # Large arrays reach the processes as maps of one file, which torch takes only if they can be written to.
+        processes = joblib.Parallel(min(jobs, joblib.cpu_count()), return_as="generator_unordered", mmap_mode="c")
+        yield from processes(joblib.delayed(attempt)(task) for task in enumerate(tasks))
+        return
+    if jobs > 1:
+        raise InputError("Give --jobs or --cluster, not both: a cluster runs one task on each of its workers.")
+    require_extra("cluster", "distributed")
+    from dubio.base.cluster import on_cluster
+
+    yield from on_cluster(attempt, enumerate(tasks), cluster)
+
+
+def _attempt(work: Callable[[T], R], numbered: tuple[int, T]) -> tuple[int, R | InputError]:
+    position, task = numbered
     try:
-        return work(task)
+        return position, work(task)
     except InputError as error:
-        return error
+        return position, error
