@@ -30,6 +30,7 @@ _ENCODER_CHANNELS = (3, 16, 32, 32, 64, 64, CODE_CHANNELS)
 # Output channels, stride and padding of the 3×3 convolutions that E_sf and E_sa each have.
 _POLYMER_LAYERS = ((128, 2, 3), (256, 2, 1), (256, 1, 1), (512, 2, 1), (STRUCTURAL_FEATURES, 1, 1))
 _STRUCTURAL_SCALE = 0.1
+_STRUCTURAL_DROPOUT = 0.5
 _LINEAR_RATE = 10.0
 _CODED_PIXELS = 2**19
 
@@ -87,18 +88,23 @@ class Polymers:
     codes
         (m, 64, s, s).
     around
-        (n, w, w): each sample's neighbourhood, as positions among the codes. -1 is no tissue, whose code is 0.
+        (n, w, w): each sample's neighbourhood, as positions among the codes. -1 is no tissue.
     """
 
     codes: Tensor
     around: Tensor
 
     def __getitem__(self, samples: Tensor) -> Tensor:
-        """(samples, 64, w·s, w·s): the neighbours' codes, laid side by side as the tiles lie."""
+        """(samples, 64, w·s, w·s): the neighbours' codes, laid side by side as the tiles lie, less their mean.
+
+        The mean is mostly the stain, by which a network would learn to tell slides apart rather than grades.
+        """
         around = self.around[samples.cpu()]
-        gathered = self.codes[around] * (around >= 0)[..., None, None, None]
-        side = around.shape[1] * self.codes.shape[2]
-        return gathered.permute(0, 3, 1, 4, 2, 5).reshape(len(around), -1, side, side).to(samples.device).float()
+        codes = self.codes[around].to(samples.device).float()
+        tissue = (around >= 0).to(codes)[..., None, None, None]
+        mean = (codes * tissue).mean(dim=(1, 2, 4, 5), keepdim=True) / tissue.mean(dim=(1, 2), keepdim=True)
+        side = around.shape[1] * codes.shape[-1]
+        return ((codes - mean) * tissue).permute(0, 3, 1, 4, 2, 5).reshape(len(around), -1, side, side)
 
 
 class TnfNetwork(Network):
@@ -115,12 +121,13 @@ class TnfNetwork(Network):
 
     Attributes
     ----------
-    margin
-        How far the training outlines reached past their lesions, in tiles.
+    margin, healthy_share
+        How many tiles the training outlines reached past their lesions, and how much of their tissue was healthy.
     """
 
     prediction_batch = 128
     margin: Tensor
+    healthy_share: Tensor
 
     def __init__(
         self,
@@ -139,12 +146,16 @@ class TnfNetwork(Network):
         self.classifier = Head(classes, [*scales, *[_STRUCTURAL_SCALE] * STRUCTURAL_FEATURES], penalties=[penalty])
         self.alpha_from_cells = Head(1, scales)
         self.register_buffer("margin", torch.zeros(()))
+        self.register_buffer("healthy_share", torch.zeros(()))
 
-    def forward(self, inputs: Tensor, polymers: Tensor) -> tuple[Tensor, Tensor]:
-        """(1, batch, classes) logits, and each tile's logit of α."""
-        cellular = self.cellular(inputs)
-        doubts = self.alpha(polymers) + self.alpha_from_cells(cellular.detach()).flatten()
-        return self._classify(cellular, polymers), doubts
+    def forward(self, cellular: Tensor, polymers: Tensor) -> Tensor:
+        """(1, batch, classes) logits."""
+        structural = F.dropout(self.structure(polymers), _STRUCTURAL_DROPOUT, self.training)
+        return cast("Tensor", self.classifier(torch.cat([cellular, structural], dim=1)))
+
+    def alpha_logits(self, cellular: Tensor, polymers: Tensor) -> Tensor:
+        """Each tile's logit of α: E_sa's, plus a linear term in the cellular features, which the polymer lacks."""
+        return cast("Tensor", self.alpha(polymers) + self.alpha_from_cells(cellular.detach()).flatten())
 
     def cellular(self, inputs: Tensor) -> Tensor:
         """F_c."""
@@ -161,14 +172,11 @@ class TnfNetwork(Network):
 
     def predict(self, samples: Samples, indices: IntArray) -> FloatArray:
         """(1, indices, classes) log probabilities."""
-        logits = self._infer(
-            lambda inputs, polymers: self._classify(self.cellular(inputs), polymers)[0], samples, indices
-        )
-        return logits.log_softmax(dim=-1).numpy()[None]
+        return self._infer(lambda *both: self(*both)[0], samples, indices).log_softmax(dim=-1).numpy()[None]
 
     def doubts(self, samples: Samples, indices: IntArray) -> FloatArray:
         """Each tile's α as its look alone would have it, whatever its depth inside an outline."""
-        return self._infer(lambda inputs, polymers: self(inputs, polymers)[1], samples, indices).sigmoid().numpy()
+        return self._infer(self.alpha_logits, samples, indices).sigmoid().numpy()
 
     def recipe(self, method: str, samples: int) -> Recipe:
         """A few epochs of Adam."""
@@ -194,15 +202,12 @@ class TnfNetwork(Network):
             return [(branch, 1.0), (linear, _LINEAR_RATE)]
         return [(branch + linear, 1.0), (list(self.encoder.parameters()), 0.15)]
 
-    def _classify(self, cellular: Tensor, polymers: Tensor) -> Tensor:
-        return cast("Tensor", self.classifier(torch.cat([cellular, self.structure(polymers)], dim=1)))
-
     def _infer(self, function: Callable[[Tensor, Tensor], Tensor], samples: Samples, rows: IntArray) -> Tensor:
         polymers = self.polymers(samples, rows)
         batches = (torch.from_numpy(batch) for batch in samples.batches(rows, self.prediction_batch))
 
         def with_polymers(inputs: Tensor) -> Tensor:
-            return function(inputs, polymers[next(batches).to(inputs.device)])
+            return function(self.cellular(inputs), polymers[next(batches).to(inputs.device)])
 
         return torch.cat([output for _, output in infer(self, with_polymers, samples, rows, self.prediction_batch)])
 

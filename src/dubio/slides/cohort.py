@@ -27,10 +27,18 @@ class Problems:
 
     reasons: dict[str, str] = field(default_factory=dict)
 
-    def each(self, work: Callable[[Entry], R], entries: Sequence[Entry], title: str, jobs: int = 1) -> dict[Entry, R]:
+    def each(
+        self,
+        work: Callable[[Entry], R],
+        entries: Sequence[Entry],
+        title: str,
+        jobs: int = 1,
+        cluster: str | None = None,
+    ) -> dict[Entry, R]:
         """The result for each slide on which the work succeeds. It is an error if there is none."""
         done: dict[Entry, R] = {}
-        for entry, result in zip(entries, track(parallel_map(work, entries, jobs), title, len(entries)), strict=True):
+        results = track(parallel_map(work, entries, jobs, cluster), title, len(entries))
+        for entry, result in zip(entries, results, strict=True):
             if isinstance(result, InputError):
                 self.reasons[entry.name] = str(result)
                 if len(entries) > 1:

@@ -52,6 +52,7 @@ class Mapped:
     """
 
     name: str
+    mpp: float
     grade: str
     areas_mm2: Sequence[float]
     outlined_mm2: float | None

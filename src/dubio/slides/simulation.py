@@ -50,7 +50,7 @@ def simulate_slides(folder: Path, count: int = 8, side: int = 768, margin: int =
         write_regions(folder / "rough" / f"{name}.geojson", {grade: lesion.buffer(margin)}, slide, colours)
     for kind in ("exact", "rough"):
         paths = {"slide": [f"slides/{name}.jpg" for name in names], "outlines": [f"{kind}/{n}.geojson" for n in names]}
-        table = pd.DataFrame(paths | {"patient": names, "label": grades, "mpp": MPP})
+        table = pd.DataFrame(paths | {"patient": names, "label": grades, "mpp": MPP, "simulated": True})
         write_text(folder / f"{kind}.csv", to_csv(table))
     return folder / "rough.csv"
 

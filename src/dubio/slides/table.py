@@ -83,7 +83,7 @@ def read_slide_table(source: SlideSource, columns: Columns | None = None, mpp: f
     shared = [name for name in ("label", "patient", "split", "weight") if name in table]
     cells = table.cells[shared].assign(item=names)
     labels = read_labels(replace(table, cells=cells), Columns(order=columns.order), required=False).labels
-    grades = np.array([*labels.classes, ""], dtype=object)[labels.given]
+    grades = np.array([*labels.classes, ""], dtype=object)[labels.given] if labels.classes else [""] * len(table)
     rows = zip(range(len(table)), names, _stems(paths), paths, outlines, mpps, grades, strict=True)
     patients = labels.items if labels.patients is None else labels.patients
     weights = np.where(labels.labelled, labels.weights, np.nan_to_num(_numbers(table, "weight"), nan=1))

@@ -111,7 +111,8 @@ class _LeaveOneOut:
     """Ridge regression's prediction for each row from all the others, in closed form, for any targets."""
 
     def __init__(self, features: FloatArray) -> None:
-        self.x = ((features - features.mean(axis=0)) / (features.std(axis=0) + 1e-6)).astype(np.float32)
+        self.x = (features - features.mean(axis=0)).astype(np.float32)
+        self.x /= self.x.std() + 1e-12
         gram = (self.x.T @ self.x).astype(float)
         self.inverse = np.linalg.inv(gram + _RIDGE * np.eye(len(gram))).astype(np.float32)
         self.leverage = (np.einsum("nd,nd->n", self.x @ self.inverse, self.x) + 1 / len(self.x)).clip(max=1 - 1e-6)
@@ -182,7 +183,8 @@ def _healthy_share(inside: FloatArray, healthy: FloatArray) -> float:
     of_inside = np.searchsorted(np.sort(inside), np.quantile(healthy, of_healthy)) / len(inside)
     chance = 1 / np.sqrt(len(inside)) + 1 / np.sqrt(len(healthy))
     best = np.argmin((of_inside + chance) / of_healthy)
-    return min(float(of_inside[best] / of_healthy[best]), _MOST_DROPPED)
+    # Some true lesion always scores as low as healthy tissue. What chance could explain is not acted on.
+    return float(np.clip((of_inside[best] - chance / 2) / of_healthy[best], 0, _MOST_DROPPED))
 
 
 def _ranks(scores: FloatArray, shares: FloatArray, grades: IntArray) -> FloatArray:

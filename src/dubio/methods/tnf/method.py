@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import torch
+from scipy.special import logit
 from torch import Tensor, nn
 
 from dubio import losses
@@ -35,7 +36,7 @@ class Tnf(Method):
         For each tile, the guard's doubt, and how much of its outlined part lies past the margin.
     """
 
-    penalty_factors = (0.25,)
+    penalty_factors = (1.0,)
     # Calibrating against held-out rough outlines would put their error back.
     calibrates = False
     guard_weight = 2.0
@@ -69,24 +70,36 @@ class Tnf(Method):
         roughness = estimate_roughness(outlined)
         deep = past_margin(outlined.shares, outlined.depths, roughness.margin_tiles)
         self.network.margin.fill_(roughness.margin_tiles)
+        self.network.healthy_share.fill_(1 - np.average(deep * (1 - roughness.doubts), weights=outlined.shares))
         self.anchors[rows] = torch.from_numpy(roughness.doubts).to(self.anchors)
         self.deep[rows] = torch.from_numpy(deep).to(self.deep)
+        typical = np.average(roughness.doubts, weights=outlined.shares * deep + 1e-9)
+        nn.init.constant_(self.network.alpha_from_cells.bias, float(logit(typical.clip(1e-3, 0.5))))
 
     def forward(self, batch: Batch) -> Step:
         """The reconstruction error, or the noise-rectifying loss and the guard."""
         if batch.stage == _PRETRAINING.name:
             return Step({"reconstruction": self.network.autoencoder(_cropped(batch))[None]})
-        inputs = self.network.augment(batch.inputs, batch.draws[0])
-        logits, doubts = self.network(inputs, self._polymers[batch.indices])
-        anchors, deep = self.anchors[batch.indices], self.deep[batch.indices]
-        # E_sa starts out knowing nothing, so the anchors stand in for it and hand over as training goes on.
-        alpha = 1 - deep * (1 - anchors.lerp(doubts.sigmoid(), batch.progress))
-        straying = nn.functional.binary_cross_entropy_with_logits(doubts, anchors, reduction="none")
-        return self.step(
-            logits,
-            rectifying=losses.noise_rectifying(logits, batch.targets, alpha[None], healthy=0),
-            guard=(self.guard_weight * (1 - batch.targets[:, 0]) * deep * straying)[None],
-        )
+        cellular = self.network.cellular(self.network.augment(batch.inputs, batch.draws[0]))
+        polymers = self._polymers[batch.indices]
+        logits = self.network(cellular, polymers)
+        # A tile is asked to be what most of it is, as in the paper. Its covered share has served the guard.
+        given = batch.targets.argmax(dim=-1)
+        alpha, straying = self._alpha(batch, given > 0, cellular, polymers)
+        rectifying = losses.noise_rectifying(logits, given, alpha[None], healthy=0)
+        return self.step(logits, rectifying=rectifying, guard=self.guard_weight * straying[None])
+
+    def _alpha(self, batch: Batch, outlined: Tensor, cellular: Tensor, polymers: Tensor) -> tuple[Tensor, Tensor]:
+        """Each tile's α, and how far what was learned has strayed from its anchor."""
+        anchors, deep = self.anchors[batch.indices], self.deep[batch.indices] * outlined
+        doubts, straying = anchors.clone(), torch.zeros_like(anchors)
+        # E_sa is half of the cost, and its answer counts only past the margin. Batch normalisation needs two tiles.
+        if len(rows := deep.nonzero().flatten()) > 1:
+            logits = self.network.alpha_logits(cellular[rows], polymers[rows])
+            # It starts out knowing nothing, so the anchors stand in for it and hand over as training goes on.
+            doubts[rows] = anchors[rows].lerp(logits.sigmoid(), batch.progress)
+            straying[rows] = nn.functional.binary_cross_entropy_with_logits(logits, anchors[rows], reduction="none")
+        return 1 - deep * (1 - doubts), deep * straying
 
     def parameter_groups(self) -> list[ParameterGroup]:
         """The network's own, which cover the heads inside it."""
