@@ -1,6 +1,6 @@
 """Counts, and rates over the time that had usable signal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,10 +36,10 @@ class Rate:
         return float(low / self.hours), float(gammaincinv(self.count + 1, 0.975) / self.hours)
 
 
-def count_hits(hits: pd.DataFrame, hours: float, classes: Sequence[str] = ()) -> dict[str, Rate]:
-    """The rates of `emboli` and `artifacts` by the criteria, and of `predicted_<class>` for a model's classes."""
+def count_hits(hits: pd.DataFrame, hours: float, classes: Mapping[str, Sequence[str]]) -> dict[str, Rate]:
+    """The rates of `emboli` and `artifacts` by the criteria, and of `<column>_<class>` for each column's classes."""
     chosen = {"emboli": hits["kind"] == "embolus", "artifacts": hits["kind"] == "artifact"}
-    chosen |= {f"predicted_{name}": hits["predicted"] == name for name in classes}
+    chosen |= {f"{column}_{name}": hits[column] == name for column, names in classes.items() for name in names}
     return {name: Rate(int(rows.sum()), hours) for name, rows in chosen.items()}
 
 

@@ -44,6 +44,8 @@ def hit_rows(assignment: Assignment, analysis: Analysis) -> pd.DataFrame:
             "path": [assignment.clip_path(event) for event in events],
             "label": "",
             "simulated": analysis.simulated,
+            "probe_mhz": assignment.entry.probe.mhz,
+            "angle": assignment.entry.probe.angle,
         }
     )
 

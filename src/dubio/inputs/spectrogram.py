@@ -11,8 +11,10 @@ HOP = 8
 CEILING_SIGMAS = 9.0
 
 
-def spectrogram_db(signal: Array, size: int = FFT_SIZE, hop: int = HOP) -> FloatArray:
+def spectrogram_db(signal: Array, size: int = FFT_SIZE, hop: int = HOP, bins: int | None = None) -> FloatArray:
     """The (frequencies, times) power in dB of a real or complex signal, from −½ of the sample rate up.
+
+    More `bins` than `size` give a smoother picture.
 
     Examples
     --------
@@ -20,5 +22,5 @@ def spectrogram_db(signal: Array, size: int = FFT_SIZE, hop: int = HOP) -> Float
     >>> spectrogram_db(tone).shape, int(spectrogram_db(tone)[:, 0].argmax())
     ((128, 17), 96)
     """
-    spectra = np.fft.fft(sliding_window_view(signal, size)[::hop] * np.blackman(size))
+    spectra = np.fft.fft(sliding_window_view(signal, size)[::hop] * np.blackman(size), bins)
     return np.asarray(10 * np.log10(np.abs(np.fft.fftshift(spectra, axes=1).T) ** 2 + 1e-20))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dubio.base.errors import choose
+from dubio.models import doppler
 from dubio.models.finetuned import Finetuned
 from dubio.models.head import Head
 from dubio.models.network import Network
@@ -14,6 +15,7 @@ from dubio.models.tnf import TnfNetwork
 # Each is built from `classes` and the fields of `SignalPreprocessing`. The first is the default.
 SIGNAL_NETWORKS: dict[str, type[Network]] = {
     "compact": CompactSignalNetwork,
+    **doppler.NETWORKS,
 }
 NETWORKS: dict[str, type[Network]] = {
     "head": Head,

@@ -3,6 +3,7 @@ import io
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,9 @@ from typer.testing import CliRunner
 from dubio.base.errors import InputError
 from dubio.cli import app
 from dubio.doppler import analysis
+from dubio.doppler.batch import Batch
+from dubio.doppler.report import write_report
+from dubio.tables import to_csv
 from dubio.workflows.doppler.detection import Detection, detect_emboli
 from tests.doppler.planting import blood, plant, save
 
@@ -122,9 +126,20 @@ def test_a_killed_batch_carries_on_and_ends_the_same(data, output, tmp_path, mon
 
 def test_its_recording_table_is_an_input_again_and_no_events_is_a_result(output, tmp_path):
     again = detect_emboli(output.folder / "recordings.csv", tmp_path, Detection(threshold_db=40))
-    assert read(again, "hits.csv").empty
+    assert Batch.read(again.folder).hits.empty
     assert read(again, "recordings.csv").columns.tolist() == read(output, "recordings.csv").columns.tolist()
     assert read(again, "recordings.csv")["emboli"].dropna().tolist() == [0, 0]
+
+
+def test_the_counts_and_the_report_can_be_made_again_from_the_tables(output):
+    batch = Batch.read(output.folder)
+    assert to_csv(batch.counted()) == (output.folder / "recordings.csv").read_text()
+    hits = batch.hits.assign(reviewed=np.where(batch.hits["time_s"] < 5, "solid", ""))
+    reviewed = replace(batch, hits=hits, reviewed_classes=("gas", "solid"))
+    assert reviewed.counted()["reviewed_solid"].dropna().tolist() == [1, 1]
+    summary = write_report(output.folder / "reviewed.html", reviewed)
+    assert summary[0] == output.summary[0]
+    assert f"2 of {len(hits)} events: 0 gas and 2 solid" in summary[1]
 
 
 def test_another_threshold_does_not_replace_finished_work(data, output):

@@ -14,10 +14,9 @@ from PIL import Image, ImageDraw, ImageFont
 
 from dubio.base.arrays import Array
 from dubio.doppler.batch import Batch
-from dubio.doppler.clips import read_clip
-from dubio.doppler.physics import PAPER_PROBE_MHZ, Probe
+from dubio.doppler.clips import RANGE_DB, at_rate, read_clip, shades
+from dubio.doppler.physics import Probe
 from dubio.doppler.report.naming import clock, colours, short_names, shown_class
-from dubio.inputs.spectrogram import spectrogram_db
 from dubio.report import Block, Card, Fold, Gallery, Text, chance, counted, data_uri, decimal
 
 MOST_CARDS = 5000
@@ -25,11 +24,10 @@ MOST_CARDS = 5000
 _OPEN_CARDS = 20
 _CARDS_A_FOLD = 120
 _SIDE = 160
-_RANGE_DB = 45
 _AUDIO_HZ = 8000
 _CAPTION = (
     "Each picture spans 250 ms, with velocity in cm/s upwards and the flow's own direction above the line. "
-    f"The colours cover {_RANGE_DB} dB, from a little under the blood's level."
+    f"The colours cover {RANGE_DB} dB, from a little under the blood's level."
 )
 
 
@@ -41,14 +39,7 @@ def event_blocks(batch: Batch, folder: Path) -> list[Block]:
     urgency = hits.assign(check=hits.get("check", False), embolus=hits["kind"] == "embolus")
     ranked = urgency.sort_values(["check", "embolus", "intensity_db"], ascending=False, kind="stable").index
     kept, palette = hits.loc[ranked[:MOST_CARDS].sort_values()], colours(batch)
-    probes = {
-        row["recording"]: Probe(np.nan_to_num(row["probe_mhz"], nan=PAPER_PROBE_MHZ), row["angle"])
-        for row in batch.analysed.to_dict("records")
-    }
-    cards = {
-        index: _card(hit, folder, probes[hit["recording"]], palette[hit["shown"]])
-        for index, hit in kept.to_dict("index").items()
-    }
+    cards = {index: _card(hit, folder, palette[hit["shown"]]) for index, hit in kept.to_dict("index").items()}
 
     blocks: list[Block] = [Text(_CAPTION)]
     if len(hits) > MOST_CARDS:
@@ -79,7 +70,7 @@ def _fold_title(name: str, hits: pd.DataFrame) -> str:
     return f"{name}, {clock(times.min())[:-3]} to {clock(times.max())[:-3]}: {what}"
 
 
-def _card(hit: Mapping[Any, Any], folder: Path, probe: Probe, colour: str) -> Card:
+def _card(hit: Mapping[Any, Any], folder: Path, colour: str) -> Card:
     facts = {
         "Level": f"{'≥ ' * hit['clipped']}{hit['intensity_db']:.0f} dB, {hit['duration_ms']:.0f} ms",
         "Speed": f"{decimal(hit['velocity_cm_s'], 0)} cm/s",
@@ -87,28 +78,21 @@ def _card(hit: Mapping[Any, Any], folder: Path, probe: Probe, colour: str) -> Ca
     if hit["reason"]:
         facts["Artifact"] = hit["reason"]
     if "predicted" in hit:
-        facts["Model"] = chance(hit[f"p_{hit['predicted']}"])
+        facts["Model"] = f"{chance(hit['p_' + hit['predicted']])} {hit['predicted']}"
+    if hit.get("reviewed"):
+        facts["Reviewed"] = hit["reviewed"]
     if hit.get("check"):
         facts["Check"] = hit["check_reason"]
     signal, sample_rate = read_clip(folder / hit["path"])
+    probe = Probe(hit["probe_mhz"], hit["angle"])
     reach_hz = max(140 * probe.hz_per_cm_s, 1.2 * abs(hit["frequency_hz"]))
-    picture = _picture(_at_rate(signal, sample_rate, 2 * reach_hz), reach_hz / probe.hz_per_cm_s)
+    picture = _picture(at_rate(signal, sample_rate, 2 * reach_hz), reach_hz / probe.hz_per_cm_s)
     sound = _sound(signal, sample_rate, _AUDIO_HZ if reach_hz < _AUDIO_HZ / 2 else 2 * _AUDIO_HZ)
     return Card(f"{clock(hit['time_s'])} {hit['shown']}", facts, picture, sound, colour)
 
 
-def _at_rate(signal: Array, sample_rate: float, new_rate: float) -> Array:
-    """A clip resampled, by keeping or padding the middle of its spectrum."""
-    half = round(len(signal) * new_rate / sample_rate / 2)
-    spectrum = np.pad(np.fft.fftshift(np.fft.fft(signal)), half)
-    return np.fft.ifft(np.fft.ifftshift(spectrum[len(signal) // 2 :][: 2 * half]))
-
-
 def _picture(signal: Array, reach_cm_s: float) -> str:
-    levels = spectrogram_db(signal, size=max(len(signal) // 18, 16), hop=max(len(signal) // 100, 1))[::-1]
-    blood_db = np.quantile(levels[:, :: len(levels[0]) // 12], 0.85)
-    shades = ((levels - blood_db + 14) * 255 / _RANGE_DB).clip(0, 255).astype(np.uint8)
-    image = Image.fromarray(shades).resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)
+    image = Image.fromarray(shades(signal)).resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)
     image.putpalette(_palette())
     image = image.convert("RGB")
     image.paste((225, 225, 225), mask=_axis(round(reach_cm_s)))
@@ -134,7 +118,7 @@ def _axis(reach_cm_s: int) -> Image.Image:
 
 
 def _sound(signal: Array, sample_rate: int, audio_hz: int) -> str:
-    audio = _at_rate(signal, sample_rate, audio_hz).real
+    audio = at_rate(signal, sample_rate, audio_hz).real
     # µ-law keeps the blood audible beside a loud bubble, at one byte a sample.
     soundfile.write(
         buffer := io.BytesIO(), 0.9 * audio / max(np.abs(audio).max(), 1e-20), audio_hz, "ULAW", format="WAV"

@@ -32,12 +32,13 @@ def clock(time_s: float) -> str:
 
 
 def shown_class(hits: pd.DataFrame) -> pd.Series:
-    """What each event is drawn as: the model's class, or else the criteria's."""
-    return hits["predicted" if "predicted" in hits else "kind"]
+    """What each event is drawn as: the reviewers' class, or else the model's, or else the criteria's."""
+    unreviewed = hits["predicted" if "predicted" in hits else "kind"]
+    return hits["reviewed"].where(hits["reviewed"] != "", unreviewed) if "reviewed" in hits else unreviewed
 
 
 def colours(batch: Batch) -> dict[str, str]:
     """A colour for each of `shown_class`. Artifacts are grey, so that emboli stand out."""
-    classes = batch.classes or ("embolus", "artifact")
+    classes = list(dict.fromkeys([*(batch.classes or ("embolus", "artifact")), *batch.reviewed_classes]))
     artifacts = dict.fromkeys(filter(is_artifact, classes), ARTIFACT_COLOUR)
     return class_colours([name for name in classes if name not in artifacts]) | artifacts

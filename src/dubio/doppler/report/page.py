@@ -58,6 +58,11 @@ def _findings(batch: Batch) -> list[str]:
         by_class = listing(f"{rates[f'predicted_{name}'].count:,} {name}" for name in batch.classes)
         to_check = counted(batch.hits["check"].sum(), "event")
         sentences.append(f"The model calls {by_class}, and marks {to_check} for a person to check.")
+    if batch.reviewed_classes:
+        by_class = listing(f"{rates[f'reviewed_{name}'].count:,} {name}" for name in batch.reviewed_classes)
+        reviewed, events = int((batch.hits["reviewed"] != "").sum()), counted(len(batch.hits), "event")
+        rest = " The rest are counted by the criteria." * (reviewed < len(batch.hits))
+        sentences.append(f"Reviewed, {reviewed:,} of {events}: {by_class}.{rest}")
     return sentences
 
 
@@ -97,8 +102,15 @@ def _rate_stat(rate: Rate, name: str = "") -> Stat:
     return Stat(_tenths(rate.per_hour), span(*rate.interval, _tenths), name)
 
 
-def _embolic_classes(batch: Batch) -> list[str]:
-    return [name for name in batch.classes if not is_artifact(name)]
+def _rate_titles(batch: Batch) -> dict[str, str]:
+    """The title of each of the batch's rates that is about emboli."""
+    whose = {"predicted": "Model", "reviewed": "Reviewed"}
+    return {"emboli": "Emboli an hour"} | {
+        f"{column}_{name}": f"{whose[column]}: {name} an hour"
+        for column, names in batch.classes_by_column.items()
+        for name in names
+        if not is_artifact(name)
+    }
 
 
 def _headline(batch: Batch) -> Tiles:
@@ -106,8 +118,7 @@ def _headline(batch: Batch) -> Tiles:
     usable = 60 * rates["emboli"].hours
     return Tiles(
         [
-            _rate_stat(rates["emboli"], "Emboli an hour"),
-            *(_rate_stat(rates[f"predicted_{name}"], f"Model: {name} an hour") for name in _embolic_classes(batch)),
+            *(_rate_stat(rates[name], title) for name, title in _rate_titles(batch).items()),
             Stat(f"{rates['emboli'].count:,}", f"beside {counted(rates['artifacts'].count, 'artifact')}", "Emboli"),
             Stat(_tenths(usable), f"{percent(usable / minutes, 0)} of the recording time", "Usable minutes"),
         ]
@@ -115,7 +126,7 @@ def _headline(batch: Batch) -> Tiles:
 
 
 def _recordings_grid(batch: Batch) -> Grid:
-    names, classes = short_names(batch), _embolic_classes(batch)
+    names, titles = short_names(batch), _rate_titles(batch)
     rows: list[list[str | Stat]] = []
     for row in batch.analysed.to_dict("records"):
         rates = batch.only(row["recording"]).rates
@@ -127,15 +138,15 @@ def _recordings_grid(batch: Batch) -> Grid:
                 Stat(_tenths(row["usable_minutes"]), f"of {_tenths(row['duration_minutes'])}"),
                 f"{rates['artifacts'].count:,}",
                 f"{rates['emboli'].count:,}",
-                *(_rate_stat(rates[name]) for name in ["emboli", *(f"predicted_{each}" for each in classes)]),
+                *(_rate_stat(rates[name]) for name in titles),
             ]
         )
-    header = ["Recording", "Layout", "Usable minutes", "Artifacts", "Emboli", "Emboli an hour"]
+    header = ["Recording", "Layout", "Usable minutes", "Artifacts", "Emboli", *titles.values()]
     caption = (
         "Emboli and artifacts are told apart by the consensus criteria: brief, one way, and not at the lowest "
         "frequencies. Intervals are exact 95% Poisson intervals, and too narrow where emboli come in showers."
     )
-    return Grid([*header, *(f"Model: {name} an hour" for name in classes)], rows, caption=caption, text_columns=2)
+    return Grid(header, rows, caption=caption, text_columns=2)
 
 
 def _timelines(batch: Batch) -> list[Block]:

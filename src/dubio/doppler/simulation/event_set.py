@@ -29,13 +29,14 @@ def write_event_set(folder: Path, events: int, sample_rate: int, seed: int) -> p
     rows = []
     for subject, count, test in track(list(zip(subjects, counts, tested, strict=True)), "Simulating events"):
         flow = Flow.draw(subject, _FLOW_S, sample_rate, random)
+        probe = {"probe_mhz": subject.probe.mhz, "angle": subject.probe.angle}
         for number in range(count):
             echo, clip = _event(flow, sample_rate, random)
             path = f"clips/{subject.name}_{number + 1:03}.wav"
             write_clip(folder / path, clip, sample_rate, simulated=True)
             scores = {f"p_{name}": score for name, score in zip(CLASSES, expert_scores(echo, random), strict=True)}
             whose = {"patient": subject.name, "centre": subject.centre.name, "split": "test" if test else "train"}
-            rows.append({"path": path, **whose, **scores, **described(echo)})
+            rows.append({"path": path, **whose, **scores, **described(echo), **probe})
     return pd.DataFrame(rows)
 
 

@@ -1,0 +1,41 @@
+"""Networks that are built for one length of signal."""
+
+from torch import Tensor
+
+from dubio.models.network import Network
+from dubio.models.signal import shifted
+
+
+class WindowedNetwork(Network):
+    """Scores each window of a signal, and averages the logits.
+
+    Attributes
+    ----------
+    augments
+        Whether every method trains on shifted signals. The paper's networks do not, unless a method needs two views.
+    """
+
+    augments = True
+
+    def __init__(self, length: int) -> None:
+        super().__init__()
+        self.length = length
+
+    def score(self, windows: Tensor) -> Tensor:
+        """(windows, classes) logits for (windows, channels, length) values that peak at 1."""
+        raise NotImplementedError
+
+    def forward(self, signals: Tensor) -> Tensor:
+        """Logits for (batch, channels, a whole number of windows) signals."""
+        windows = signals.unflatten(-1, (-1, self.length)).transpose(1, 2).flatten(0, 1)
+        windows = windows - windows.mean(dim=-1, keepdim=True)
+        windows = windows / windows.abs().amax(dim=(1, 2), keepdim=True).clamp(min=1e-20)
+        return self.score(windows).unflatten(0, (len(signals), -1)).mean(dim=1).unsqueeze(0)
+
+    def view(self, inputs: Tensor, draws: Tensor) -> Tensor:
+        """Each signal shifted in time by up to a twentieth, round its ends."""
+        return shifted(inputs, (draws[:, 0] - 0.5) / 10)
+
+    def augment(self, inputs: Tensor, draws: Tensor) -> Tensor:
+        """A view, or the inputs as they are."""
+        return self.view(inputs, draws) if self.augments else inputs
