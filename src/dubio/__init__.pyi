@@ -1,6 +1,7 @@
 from . import losses as losses
 from . import metrics as metrics
 from .base.errors import InputError as InputError
+from .doppler.simulation.monitoring import Monitoring as Monitoring
 from .estimator import Classifier as Classifier
 from .labels import Columns as Columns
 from .labels import Noise as Noise
@@ -12,12 +13,20 @@ from .workflows.audit import audit_labels as audit_labels
 from .workflows.consensus import combine_votes as combine_votes
 from .workflows.consensus import consensus as consensus
 from .workflows.demo import demo as demo
+from .workflows.doppler.detection import Detection as Detection
 from .workflows.doppler.detection import detect_emboli as detect_emboli
 from .workflows.doppler.importing import import_doppler as import_doppler
 from .workflows.doppler.simulation import simulate_doppler as simulate_doppler
 from .workflows.evaluate import evaluate as evaluate
 from .workflows.find_errors import find_label_errors as find_label_errors
 from .workflows.predict import predict as predict
+from .workflows.slides import Cutting as Cutting
+from .workflows.slides import Outlining as Outlining
+from .workflows.slides import SlideTraining as SlideTraining
+from .workflows.slides import embed_slides as embed_slides
+from .workflows.slides import evaluate_slides as evaluate_slides
+from .workflows.slides import map_slides as map_slides
+from .workflows.slides import train_slides as train_slides
 from .workflows.train import train as train
 
 __version__: str

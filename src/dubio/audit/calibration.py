@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from dubio.audit.mislabelling import Mislabelling
 from dubio.base.arrays import BoolArray, FloatArray
-from dubio.labels import Labels
+from dubio.labels import Labels, one_hot
 
 _MOST_ITEMS = 100_000
 # Of the priors on the log temperature and on the tilt, both centred on no change.
@@ -35,19 +35,26 @@ class Calibration:
 
     @classmethod
     def fit(cls, log_p: FloatArray, labels: Labels, usable: BoolArray) -> Self:
-        """The calibration under which the `usable` labels, noise included, are likeliest."""
+        """The calibration that best explains how often the `usable` labels agree with the predictions.
+
+        Which other class a disagreeing label names is left out of the fit. People's errors favour the runner-up,
+        and would pass for the model's doubt.
+        """
         mislabelling = Mislabelling.estimate(log_p, labels, usable)
         rows = np.flatnonzero(usable)[:: 1 + usable.sum() // _MOST_ITEMS]
-        noise, y = Mislabelling(mislabelling.rates[rows], mislabelling.destinations), labels.distributions[rows]
+        predicted = one_hot(log_p.argmax(axis=1), log_p.shape[1])
+        agrees_if_true = mislabelling.of_labels(predicted)[rows]
+        agreement = (labels.distributions * predicted)[rows].sum(axis=1)
         logits = log_p[rows] - log_p[rows].max(axis=1, keepdims=True)
-        commonness = np.log(y.sum(axis=0) + 1)
+        commonness = np.log(labels.distributions[rows].sum(axis=0) + 1)
 
         def objective(values: FloatArray) -> tuple[float, FloatArray]:
             scaled = logits * np.exp(-values[0])
             truth = softmax(scaled + values[1] * commonness, axis=1)
-            chances = noise.of_truth(truth) + 1e-12
-            slopes = truth * (1 - noise.of_labels(y / chances))
-            loss = _PRECISIONS @ values**2 / 2 - np.vdot(y, np.log(chances))
+            chance = (truth * agrees_if_true).sum(axis=1).clip(1e-12, 1 - 1e-12)
+            loss = _PRECISIONS @ values**2 / 2 - agreement @ np.log(chance) - (1 - agreement) @ np.log1p(-chance)
+            residual = (chance - agreement) / (chance * (1 - chance))
+            slopes = residual[:, None] * truth * (agrees_if_true - chance[:, None])
             gradient = _PRECISIONS * values + [-np.vdot(slopes, scaled), slopes.sum(axis=0) @ commonness]
             return float(loss) / len(rows), gradient / len(rows)
 

@@ -45,24 +45,21 @@ class Mislabelling:
         # From 0 for the easiest to 1 for the hardest; on this scale people's log odds of error are about linear.
         hardness = np.log(1.1 / (sureness + 0.1)) / np.log(11)
 
-        sure = usable & (sureness >= 1 - _SURE)
-        odds, slope = _fit_odds(predicted[sure], wrong[sure], hardness[sure], classes)
-        used = min(max(slope, 0.0), _STEEPEST)
-        if used != slope:
-            odds, _ = _fit_odds(predicted[sure], wrong[sure], hardness[sure], classes, used)
-        worse_than_guessing = expit(odds[predicted[usable]] + used).mean() > 1 - 1 / classes
-        if slope > _MODELS_SLOPE or worse_than_guessing:
-            sure = usable & (sureness >= 1 - _SUREST)
-            odds, used = _fit_odds(predicted[sure], wrong[sure], hardness[sure], classes, 0.0)
+        def fitted(share: float, slope: float | None = None) -> tuple[FloatArray, float]:
+            sure = usable & (sureness >= 1 - share)
+            return _fit_odds(predicted[sure], wrong[sure], hardness[sure], classes, slope)
 
+        share, (_, trend) = _SURE, fitted(_SURE)
+        odds, slope = fitted(share, min(max(trend, 0.0), _STEEPEST))
+        worse_than_guessing = expit(odds[predicted[usable]] + slope).mean() > 1 - 1 / classes
+        if trend > _MODELS_SLOPE or worse_than_guessing:
+            share, (odds, slope) = _SUREST, fitted(_SUREST, 0.0)
+
+        sure = usable & (sureness >= 1 - share)
         counts = (1 - np.eye(classes)) * min(1, 5 / (classes - 1))
         np.add.at(counts, (predicted[sure & wrong], labels.given[sure & wrong]), 1)
-        log_odds = odds + (used * hardness - _log_trust(labels, usable))[:, None]
+        log_odds = odds + (slope * hardness - _log_trust(labels, usable))[:, None]
         return cls(expit(log_odds), counts / counts.sum(axis=1, keepdims=True))
-
-    def of_truth(self, truth: FloatArray) -> FloatArray:
-        """(n, classes) chances of each label, given chances of each true class."""
-        return np.asarray(truth * (1 - self.rates) + (truth * self.rates) @ self.destinations)
 
     def of_labels(self, labels: FloatArray) -> FloatArray:
         """(n, classes) chances of these labels under each true class; a soft label is a mixture."""

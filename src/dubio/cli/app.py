@@ -2,7 +2,7 @@
 
 import typer
 
-from dubio.cli import doppler, slide, tables
+from dubio.cli import consensus, doppler, slide, tables
 
 app = typer.Typer(
     help="Train medical classifiers from labels that cannot be fully trusted, and find those to look at again.",
@@ -11,7 +11,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (tables.demo, tables.train, tables.predict, tables.evaluate, tables.audit):
+for command in (tables.demo, tables.train, tables.predict, tables.evaluate, tables.audit, consensus.consensus):
     app.command()(command)
 app.add_typer(doppler.app, name="doppler")
 app.add_typer(slide.app, name="slide")

@@ -81,7 +81,9 @@ def table_columns(
 def training(
     method: Annotated[
         str,
-        typer.Option(metavar="NAME", help="auto ce soft-ce sce jsd geo-jsd gjs gce lsr cm forward elr elr+ nr"),
+        typer.Option(
+            metavar="NAME", help="auto ce soft-ce sce jsd geo-jsd gjs gce lsr cm forward elr elr+ nr tnf (slides)"
+        ),
     ] = "auto",
     model: Annotated[
         str | None,
@@ -96,6 +98,7 @@ def training(
     size: Annotated[
         int | None, typer.Option(metavar="PIXELS", help="The side at which the encoder sees images.")
     ] = None,
+    calibrate: Annotated[bool, typer.Option(help="Rescale the model's confidence on held-out labels.")] = True,
     device: Device = "auto",
 ) -> dict[str, Any]:
     """Fields of `Settings`."""

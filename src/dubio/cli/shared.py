@@ -1,5 +1,6 @@
 """Options that several commands take, and the way that every command ends."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,6 +34,8 @@ def running() -> Iterator[None]:
 
 def announce(output: "Output") -> None:
     """Print a finished command's summary, and where to look next."""
+    if "MASTER_ADDR" in os.environ and os.environ.get("RANK", "0") != "0":
+        return  # Under torchrun, rank 0 speaks for all.
     for sentence in output.summary:
         typer.echo(sentence)
     report = output.folder / "report.html"

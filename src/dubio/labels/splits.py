@@ -63,13 +63,12 @@ def _deal(labels: Labels, shares: FloatArray, random: np.random.Generator) -> In
 
 def _deal_items(given: IntArray, shares: FloatArray, random: np.random.Generator) -> IntArray:
     """Line the items up by class and deal them out in turn, each part as often as its share."""
-    turns = np.concatenate([(np.arange(len(given)) + 0.5) / share for share in shares])
-    in_turn = np.argsort(turns, kind="stable")[: len(given)] // len(given)
-    if shares[0] > shares[1]:
-        # The first part is the one to train on: a class's only item belongs there.
-        in_turn[np.bincount(given)[np.sort(given)] == 1] = 0
-    parts = np.empty(len(given), dtype=int)
-    parts[np.lexsort((random.random(len(given)), given))] = in_turn
+    # Where the first part is the one to train on, a class's only item belongs there.
+    dealt = np.flatnonzero((np.bincount(given)[given] > 1) | (shares[0] <= shares[1]))
+    turns = (np.arange(len(dealt)) + 0.5) / shares[:, None]
+    in_turn = np.unravel_index(np.argsort(turns, axis=None, kind="stable")[: len(dealt)], turns.shape)[0]
+    parts = np.zeros(len(given), dtype=int)
+    parts[dealt[np.lexsort((random.random(len(dealt)), given[dealt]))]] = in_turn
     return parts
 
 

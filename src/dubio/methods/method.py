@@ -116,10 +116,13 @@ class Method(nn.Module):
         The L2 penalties to try for a linear head, as multiples of the one that suits ridge regression.
     calibrates
         Whether held-out labels, wrong as some are, may rescale its confidence.
+    hard
+        Whether it knows only each label's most likely class, as the classic baselines do.
     """
 
     penalty_factors: ClassVar[tuple[float, ...]] = (0.02, 0.07, 0.25, 1.0)
     calibrates: ClassVar[bool] = True
+    hard: ClassVar[bool] = False
 
     def __init__(self, build: Callable[[], Network], task: Task) -> None:
         super().__init__()

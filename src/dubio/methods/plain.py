@@ -17,6 +17,7 @@ def minimising(loss: Callable[[Tensor, Tensor], Tensor], *, hard: bool = False) 
             logits = self.logits(batch)
             return self.step(logits, loss=loss(logits, batch.targets.argmax(dim=-1) if hard else batch.targets))
 
+    Plain.hard = hard
     return Plain
 
 

@@ -39,7 +39,8 @@ class Decision:
         scores = probabilities[:, list(positive)].sum(axis=1)
         order = np.argsort(scores)
         # One is added for the next finding, which may fall below all of these.
-        missed = np.searchsorted(np.cumsum(findings[order]), max((1 - share) * (findings.sum() + 1) - 1, 0), "right")
+        allowed = max((1 - share) * (findings.sum() + 1) - 1, 0) + 1e-9
+        missed = np.searchsorted(np.cumsum(findings[order]), allowed, "right")
         return cls(positive, float(scores[order[min(missed, len(order) - 1)]]))
 
     def referring(self, share: float, probabilities: FloatArray) -> Self:
@@ -54,7 +55,7 @@ class Decision:
             return []
         found = listing(classes[index] for index in self.positive)
         return [
-            f"To reach the sensitivity asked for, a sample counts as {found} from a probability of {self.threshold:.3g}."
+            f"For the sensitivity asked for, a sample counts as {found} from a probability of {self.threshold:.3g}."
         ]
 
     def choose(self, probabilities: FloatArray) -> IntArray:

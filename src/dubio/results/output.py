@@ -121,7 +121,9 @@ def produce(
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
+    """Hold the folder for one command. One that was made for nothing, as when an option is refused, goes again."""
     lock = FileLock(folder / ".lock", blocking=False)
+    is_new = not folder.exists()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
@@ -133,6 +135,8 @@ def _locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+        if is_new and not any(path.is_file() and path.name != ".lock" for path in folder.rglob("*")):
+            shutil.rmtree(folder)
 
 
 def _read_manifest(folder: Path) -> dict[str, Any]:

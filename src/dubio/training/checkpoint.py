@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Self
 
-from safetensors import safe_open
-from safetensors.torch import save_file
+import safetensors.torch
+import torch
 from torch import Tensor
 
 from dubio.base.files import atomic
@@ -27,19 +27,20 @@ class Checkpoint:
     def save(self, path: Path) -> None:
         """Write it, whole or not at all."""
         place = {"stage": self.stage, "epochs": self.epochs, "history": [asdict(epoch) for epoch in self.history]}
-        save_tensors(path, {"method": self.method, "optimiser": self.optimiser}, {"place": json.dumps(place)})
+        record = torch.frombuffer(bytearray(json.dumps(place).encode()), dtype=torch.uint8)
+        save_tensors(path, {"method": self.method, "optimiser": self.optimiser, "record": {"place": record}})
 
     @classmethod
-    def load(cls, path: Path | None) -> Self:
-        """The checkpoint in a file, or the start of training if there is none."""
-        if path is None or not path.exists():
+    def parse(cls, content: bytes) -> Self:
+        """The checkpoint in a file's content, or the start of training if there is none."""
+        if not content:
             return cls()
-        parts, metadata = load_tensors(path)
-        place = json.loads(metadata["place"])
+        parts = parse_tensors(content)
+        place = json.loads(parts.pop("record")["place"].numpy().tobytes())
         return cls(place["stage"], place["epochs"], [Epoch(**epoch) for epoch in place["history"]], **parts)
 
 
-def save_tensors(path: Path, parts: Mapping[str, Mapping[str, Tensor]], metadata: dict[str, str] | None = None) -> None:
+def save_tensors(path: Path, parts: Mapping[str, Mapping[str, Tensor]]) -> None:
     """Write several named state dicts into one safetensors file."""
     flat = {
         f"{part}.{name}": tensor.detach().to("cpu", copy=True).contiguous()
@@ -47,14 +48,13 @@ def save_tensors(path: Path, parts: Mapping[str, Mapping[str, Tensor]], metadata
         for name, tensor in state.items()
     }
     with atomic(path) as partial:
-        save_file(flat, partial, metadata)
+        partial.write_bytes(safetensors.torch.save(flat))
 
 
-def load_tensors(path: Path) -> tuple[dict[str, dict[str, Tensor]], dict[str, str]]:
-    """The state dicts and metadata that `save_tensors` wrote."""
+def parse_tensors(content: bytes) -> dict[str, dict[str, Tensor]]:
+    """The state dicts that `save_tensors` wrote."""
     parts: dict[str, dict[str, Tensor]] = {}
-    with safe_open(path, framework="pt") as file:
-        for key in file.keys():  # noqa: SIM118 (not a mapping)
-            part, _, name = key.partition(".")
-            parts.setdefault(part, {})[name] = file.get_tensor(key)
-        return parts, file.metadata() or {}
+    for key, tensor in safetensors.torch.load(content).items():
+        part, _, name = key.partition(".")
+        parts.setdefault(part, {})[name] = tensor
+    return parts

@@ -1,13 +1,13 @@
 """The one cross-fitting function: a model, and for each label a prediction by a model that never saw it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from dubio.audit.calibration import Calibration
-from dubio.labels import Labels, assign_folds, hold_out
+from dubio.labels import Labels, assign_folds, hold_out, one_hot
 from dubio.models.network import Network
 from dubio.results import Epoch, Predictions
 from dubio.training.learner import Learner
@@ -44,7 +44,7 @@ def cross_fit(learner: Learner, labels: Labels, folds: int, scratch: Path | None
     Heads get one more model, on all the folds, for new samples. Dearer networks are not trained again: the folds'
     models predict together. With no folds there is one model, calibrated on the validation split.
     """
-    seed, calibrates = learner.settings.seed, learner.method_class.calibrates
+    seed, calibrates = learner.settings.seed, learner.settings.calibrate and learner.method_class.calibrates
     folds = folds or _CALIBRATION_FOLDS * learner.cheap
     if calibrates and not folds and not labels.within("valid").any():
         labels = hold_out(labels, "valid", _VALID_SHARE, seed)
@@ -61,7 +61,9 @@ def cross_fit(learner: Learner, labels: Labels, folds: int, scratch: Path | None
         if judged.any():
             log_p[judged] = averaged(judges, learner.samples, np.flatnonzero(judged))
     blind = unseen | (fold_of >= 0)
-    usable = blind & ~labels.within("test")
-    temperature = Calibration.fit(log_p, labels, usable).temperature if calibrates and usable.any() else 1.0
+    usable, temperature = blind & ~labels.within("test"), 1.0
+    if calibrates and usable.any():
+        hardened = replace(labels, distributions=one_hot(labels.given, len(labels.classes)))
+        temperature = Calibration.fit(log_p, hardened if learner.method_class.hard else labels, usable).temperature
     predictions = Predictions(labels.items, labels.classes, tempered(log_p, temperature), blind)
     return CrossFit(labels, networks, temperature, predictions, models[-1].history)

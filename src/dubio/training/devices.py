@@ -12,7 +12,7 @@ from dubio.base.seeds import generator
 def find_device(name: str = "auto") -> torch.device:
     """The named device; for "auto", a CUDA card if there is one."""
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        return torch.device("cuda", torch.cuda.current_device()) if torch.cuda.is_available() else torch.device("cpu")
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:

@@ -69,7 +69,7 @@ def fit(samples: Samples, labels: Labels, settings: Settings, scratch: Path | No
     if settings.finetune and kind in ("features", "signals"):
         raise InputError(f"--finetune trains an image encoder, and these samples are {kind}.")
     if kind == "signals":
-        return fit_plan(_from_scratch(samples, labels, settings), samples, labels, scratch)
+        return fit_plan(signal_plan(samples, labels, settings), samples, labels, scratch)
     if not settings.finetune:
         return fit_plan(frozen_plan(samples, labels, settings), samples, labels, scratch)
     fitted = fit_plan(finetuned_plan(samples, labels, replace(settings, folds=0)), samples, labels, scratch)
@@ -126,12 +126,17 @@ def frozen_plan(samples: Samples, labels: Labels, settings: Settings) -> Plan:
     if isinstance(samples, Features):
         features = samples
     else:
-        side = settings.size or max(samples.preprocessing.side, _SMALLEST_FROZEN)
-        encoder = Encoder.pretrained(settings.model or DEFAULT_FROZEN, side, taps=True)
+        encoder = frozen_encoder(samples, settings)
         features = embed(encoder, samples, find_device(settings.device), np.flatnonzero(labels.labelled))
     projection = Projection.of(torch.from_numpy(features.values[labels.within("train")]))
     learner = head_learner(projected(projection, features), labels, settings, None if encoder else settings.model)
     return Plan(learner, encoder, projection)
+
+
+def frozen_encoder(samples: Samples, settings: Settings) -> Encoder:
+    """The encoder whose features a head gets for these images."""
+    side = settings.size or max(samples.preprocessing.side, _SMALLEST_FROZEN)
+    return Encoder.pretrained(settings.model or DEFAULT_FROZEN, side, taps=True)
 
 
 def finetuned_plan(samples: Samples, labels: Labels, settings: Settings) -> Plan:
@@ -142,7 +147,8 @@ def finetuned_plan(samples: Samples, labels: Labels, settings: Settings) -> Plan
     return Plan(Learner(samples, Blueprint("finetuned", options), settings, encoder.state_dict(prefix="encoder.")))
 
 
-def _from_scratch(samples: Samples, labels: Labels, settings: Settings) -> Plan:
+def signal_plan(samples: Samples, labels: Labels, settings: Settings) -> Plan:
+    """A signal network, from scratch."""
     name = settings.model or next(iter(SIGNAL_NETWORKS))
     choose(SIGNAL_NETWORKS, name, "model for signals")
     shape = {field: value for field, value in asdict(samples.preprocessing).items() if field != "kind"}

@@ -1,5 +1,6 @@
 """Choosing a head and its penalty by cross-validation on the training labels, noisy as they are."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +16,8 @@ from dubio.models.registry import Blueprint
 from dubio.training.learner import Learner
 from dubio.training.run import averaged
 from dubio.training.settings import Settings
+
+MakeLearner = Callable[[Features, Blueprint, Settings], Learner]
 
 _HIDDEN_UNITS = 64
 _HIDDEN_PENALTIES = (5e-4, 2.5e-3, 1e-2)
@@ -33,7 +36,9 @@ class _Candidate:
     penalty: float
 
 
-def head_learner(components: Features, labels: Labels, settings: Settings, kind: str | None = None) -> Learner:
+def head_learner(
+    components: Features, labels: Labels, settings: Settings, kind: str | None = None, make: MakeLearner = Learner
+) -> Learner:
     """A learner for the head that suits these principal components; of one `kind`, "linear" or "mlp", if given."""
     factors = choose(METHODS, settings.method, "method").penalty_factors
     families = {
@@ -41,11 +46,13 @@ def head_learner(components: Features, labels: Labels, settings: Settings, kind:
         "mlp": [_Candidate(_HIDDEN_UNITS, penalty) for penalty in _HIDDEN_PENALTIES],
     }
     entrants = [choose(families, kind, "model for features")] if kind else list(families.values())
-    winner = entrants[0][0] if sum(map(len, entrants)) == 1 else _trial(entrants, components, labels, settings)
-    return _learner([winner], components, labels, settings)
+    winner = entrants[0][0] if sum(map(len, entrants)) == 1 else _trial(entrants, components, labels, settings, make)
+    return _learner([winner], components, labels, settings, make)
 
 
-def _learner(family: list[_Candidate], components: Features, labels: Labels, settings: Settings) -> Learner:
+def _learner(
+    family: list[_Candidate], components: Features, labels: Labels, settings: Settings, make: MakeLearner
+) -> Learner:
     rows = np.flatnonzero(labels.within("train"))
     values, hidden = torch.from_numpy(components.values[rows]), family[0].hidden
     ridge = 1.0 if hidden else _best_ridge(values, labels.take(rows), settings.seed)
@@ -55,7 +62,7 @@ def _learner(family: list[_Candidate], components: Features, labels: Labels, set
         "hidden": hidden,
         "penalties": [candidate.penalty * ridge for candidate in family],
     }
-    return Learner(components, Blueprint("head", options), settings)
+    return make(components, Blueprint("head", options), settings)
 
 
 def _best_ridge(values: torch.Tensor, labels: Labels, seed: int) -> float:
@@ -76,7 +83,9 @@ def _best_ridge(values: torch.Tensor, labels: Labels, seed: int) -> float:
     return float(_RIDGES[errors.argmin()])
 
 
-def _trial(entrants: list[list[_Candidate]], components: Features, labels: Labels, settings: Settings) -> _Candidate:
+def _trial(
+    entrants: list[list[_Candidate]], components: Features, labels: Labels, settings: Settings, make: MakeLearner
+) -> _Candidate:
     """The best of the first family, unless the best of the second is clearly better."""
     rows = generator(settings.seed, "trial").permutation(np.flatnonzero(labels.within("train")))[:_TRIAL_ITEMS]
     components, labels = Features(components.values[rows]), replace(labels.take(rows), split=None)
@@ -85,7 +94,7 @@ def _trial(entrants: list[list[_Candidate]], components: Features, labels: Label
     folds = assign_folds(labels, labels.labelled, _TRIAL_FOLDS, settings.seed)
     best = []
     for family in entrants:
-        scores = _agreement(_learner(family, components, labels, settings), len(family), labels, folds)
+        scores = _agreement(_learner(family, components, labels, settings, make), len(family), labels, folds)
         # Among equals, the strongest penalty.
         index = len(family) - 1 - int(scores.mean(axis=1)[::-1].argmax())
         best.append((family[index], scores[index]))

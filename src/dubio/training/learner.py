@@ -8,6 +8,7 @@ from torch import Tensor
 
 from dubio.base.arrays import BoolArray
 from dubio.base.errors import choose
+from dubio.base.progress import say
 from dubio.inputs import Samples
 from dubio.labels import Labels
 from dubio.methods.method import Method, Task
@@ -17,7 +18,8 @@ from dubio.models.recipe import Recipe
 from dubio.models.registry import Blueprint
 from dubio.results import Epoch
 from dubio.training.devices import find_device, seeded
-from dubio.training.loop import train
+from dubio.training.loop import Loop
+from dubio.training.ranks import Ranks
 from dubio.training.settings import Settings
 
 
@@ -65,6 +67,10 @@ class Learner:
             penalties = list(self.blueprint.options["penalties"])
             options = {**self.blueprint.options, "penalties": penalties * (len(trains) // len(penalties))}
             return self._train(replace(self.blueprint, options=options), labels, trains, scratch, 0, "Training")
+        say(
+            f"Training on {trains.any(axis=0).sum():,} samples"
+            + (f", in {len(trains)} folds." if len(trains) > 1 else ".")
+        )
         titles = [f"Training {number + 1} of {len(trains)}" for number in range(len(trains))]
         return [
             self._train(self.blueprint, labels, own[None], scratch, number, title if len(trains) > 1 else "Training")[0]
@@ -83,14 +89,16 @@ class Learner:
         task = Task(self.samples, labels, trains, settings.seed, settings.balance)
         with seeded(device, settings.seed, "start", number):
             method = self.method_class(build, task)
-            recipe = _with_changes(method.network.recipe(settings.method, len(task.rows)), settings)
+            recipe = with_changes(method.network.recipe(settings.method, len(task.rows)), settings)
             checkpoint = scratch and scratch / f"checkpoint-{blueprint.name}-{number}.safetensors"
-            history = train(method, method.stages(recipe), device, checkpoint, title)
+            ranks = Ranks() if self.cheap else Ranks.current()
+            history = Loop(method, device, checkpoint, title, ranks).run(method.stages(recipe))
             members = zip(*(network.separate() for network in method.predictors()), strict=True)
             return [Learned(networks, history) for networks in members]
 
 
-def _with_changes(recipe: Recipe, settings: Settings) -> Recipe:
+def with_changes(recipe: Recipe, settings: Settings) -> Recipe:
+    """A network's recipe, with what the user chose instead."""
     return replace(
         recipe,
         epochs=settings.epochs or recipe.epochs,

@@ -21,7 +21,7 @@ from dubio.models.head import Projection
 from dubio.models.network import Network
 from dubio.models.registry import Blueprint
 from dubio.results import Decision, Predictions
-from dubio.training.checkpoint import load_tensors, save_tensors
+from dubio.training.checkpoint import parse_tensors, save_tensors
 from dubio.training.devices import advising, find_device
 from dubio.training.embedding import embed
 
@@ -127,10 +127,8 @@ class Run:
         stored = read_json(folder / DESCRIPTION)
         try:
             if stored["format_version"] > FORMAT:
-                raise InputError(
-                    f"{folder} is in format {stored['format_version']}, and this dubio reads up to {FORMAT}. Upgrade it."
-                )
-            weights, _ = load_tensors(folder / WEIGHTS)
+                raise InputError(f"{folder} is in a newer format than this dubio's ({FORMAT}). Upgrade dubio.")
+            weights = parse_tensors((folder / WEIGHTS).read_bytes())
             with torch.random.fork_rng([]):
                 run = cls._described(stored, most_networks=len(weights))
             run = replace(run, seen=weights["training"]["seen"].numpy())

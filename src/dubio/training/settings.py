@@ -26,6 +26,8 @@ class Settings:
         How far rare classes are weighted up: 0 not at all, 1 until every class weighs the same.
     size
         The side in pixels at which the encoder sees images.
+    calibrate
+        Whether held-out labels rescale the model's confidence. Turn it off to see what a loss does by itself.
     positive
         The classes that count as a finding, as in "any cancer".
     sensitivity
@@ -47,6 +49,7 @@ class Settings:
     batch_size: int | None = None
     learning_rate: float | None = None
     size: int | None = None
+    calibrate: bool = True
     positive: Sequence[str] = ()
     sensitivity: float | None = None
     refer: float = 0.1

@@ -14,10 +14,12 @@ from dubio.base.errors import InputError
 from dubio.inputs import ArraySource, Reading, Samples, read_samples
 from dubio.inputs.features import INPUT_ROW
 from dubio.labels import Columns, Labels, LabelSource, Sheet, read_labels
+from dubio.labels.answers import class_columns
 from dubio.labels.splits import check_trainable
 from dubio.metrics import subgroups
 from dubio.results import Job, Workspace
 from dubio.tables import Table
+from dubio.tables.table import name_key
 from dubio.training.settings import Settings
 
 Folder = str | os.PathLike[str]
@@ -98,7 +100,17 @@ def with_split(sheet: Sheet, labels: Labels) -> Sheet:
 
 def write_audit(work: Workspace, audit: Audit, sheet: Sheet) -> None:
     """Write `audit.csv`, with the table's other columns."""
-    frame = sheet.beside(audit.frame(), work.folder)
+    labels, frame = audit.labels, audit.frame()
+    if labels.votes is not None and labels.votes.named:
+        # One row stands for several annotators' here, and carries their consensus so that it still trains.
+        scores = {f"p_{name}": labels.distributions[:, index] for index, name in enumerate(labels.classes)}
+        frame = frame.assign(label=frame["given"], **scores, weight=labels.weights)
+    frame = sheet.beside(frame, work.folder)
+    # A column of "can't tell" would be taken for a class by the next command, unless told again.
+    known = {name_key(name) for name in labels.classes}
+    frame = frame.rename(
+        columns={name: f"abstain_{name}" for name in class_columns(sheet.table) if name_key(name[2:]) not in known}
+    )
     if INPUT_ROW not in frame:
         frame[INPUT_ROW] = frame.index
     work.write_table("audit.csv", frame.iloc[audit.ranking])

@@ -78,7 +78,8 @@ def evaluate(
             labels=labels,
             test=evaluation,
             settings={"Model": model.description, "Trained on": str(model.provenance.get("table", "unknown"))},
-            notes=[*model.decision.described(model.classes), *remarks],
+            lead=remarks,
+            notes=model.decision.described(model.classes),
             simulated=is_simulated(sheet.table) or bool(model.provenance.get("simulated")),
         )
         return write_report(work.staged / "report.html", findings)

@@ -3,19 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from dubio.audit.judging import judge
 from dubio.base.arrays import BoolArray, TextArray
 from dubio.base.files import write_json
-from dubio.base.progress import say
 from dubio.inputs import ArraySource, Reading
 from dubio.labels import Columns, Labels, LabelSource, hold_out
 from dubio.labels.consensus import with_consensus
 from dubio.labels.splits import check_trainable
 from dubio.metrics import Evaluation, evaluate
 from dubio.report import Findings, write_report
-from dubio.results import Output, Predictions, Workspace, produce
+from dubio.results import Output, Predictions, Workspace
 from dubio.training.settings import Settings
 from dubio.workflows.common import (
     Data,
@@ -27,9 +26,20 @@ from dubio.workflows.common import (
     with_split,
     write_audit,
 )
+from dubio.workflows.together import produce_together
+
+if TYPE_CHECKING:
+    from dubio.training.fitting import Fitted
 
 TEST_SHARE = 0.2
 PRODUCTS = ("model.safetensors", "run.json", "metrics.json", "audit.csv", "report.html")
+
+
+class Scored(Protocol):
+    """Scores that can go into `metrics.json`."""
+
+    def as_json(self) -> dict[str, Any]:
+        """Them, as plain values."""
 
 
 def train(
@@ -63,7 +73,15 @@ def train(
     groups = groups_by(data.sheet.table, by)
     job = data.job("train", PRODUCTS, model_content(chosen), list(groups))
     labels = split_for_training(data.sheet.labels, chosen.seed)
-    return produce(output, job, lambda work: _train(work, data, labels, chosen, groups), overwrite=overwrite)
+
+    def fitted(scratch: Path | None) -> "Fitted":
+        from dubio.training.fitting import fit
+
+        return fit(data.samples, with_consensus(labels), chosen, scratch)
+
+    return produce_together(
+        output, job, fitted, lambda work, result: _write(work, data, result, chosen, groups), overwrite=overwrite
+    )
 
 
 def split_for_training(labels: Labels, seed: int) -> Labels:
@@ -72,14 +90,10 @@ def split_for_training(labels: Labels, seed: int) -> Labels:
     return hold_out(labels, "test", TEST_SHARE, seed) if labels.split is None else labels
 
 
-def _train(
-    work: Workspace, data: Data, labels: Labels, settings: Settings, groups: Mapping[str, TextArray]
+def _write(
+    work: Workspace, data: Data, fitted: "Fitted", settings: Settings, groups: Mapping[str, TextArray]
 ) -> list[str]:
-    from dubio.training.fitting import fit
-
-    say(f"Training on {labels.within('train').sum():,} labels of {len(labels.classes)} classes.")
-    fitted = fit(data.samples, with_consensus(labels), settings, work.scratch)
-    labels, simulated = replace(labels, split=fitted.labels.split), is_simulated(data.sheet.table)
+    labels, simulated = replace(data.sheet.labels, split=fitted.labels.split), is_simulated(data.sheet.table)
     provenance = {"table": Path(data.sheet.table.source).name, "simulated": simulated}
     replace(fitted.run, provenance=provenance).save(work.staged)
 
@@ -87,10 +101,9 @@ def _train(
         return _scored(labels, fitted.predictions, rows & fitted.predictions.out_of_fold, groups, settings)
 
     test = scored(labels.within("test"))
-    held_out = scored(~labels.within("test")) if settings.folds or test is None else None
-    if settings.finetune and test is not None:
-        held_out = None
-    write_json(work.staged / "metrics.json", _metrics(test, held_out))
+    cross_validated = settings.folds and not settings.finetune
+    held_out = scored(~labels.within("test")) if cross_validated or test is None else None
+    write_json(work.staged / "metrics.json", metrics_json(test, held_out))
     audit = fitted.evidence and judge(fitted.labels, fitted.evidence)
     if audit:
         write_audit(work, audit, with_split(data.sheet, labels))
@@ -118,7 +131,7 @@ def _scored(
     return evaluate(labels.take(rows), predictions.take(rows), by=by, positive=settings.positive, seed=settings.seed)
 
 
-def _metrics(test: Evaluation | None, held_out: Evaluation | None) -> dict[str, Any]:
+def metrics_json(test: Scored | None, held_out: Scored | None) -> dict[str, Any]:
     """The test split's scores at the top; without one, those of the other held-out labels."""
     if test is None:
         return {"scored_on": "held-out training labels", **(held_out.as_json() if held_out else {})}

@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+
+from dubio import Columns, InputError, read_labels
+
+
+def read(tmp_path, text, **columns):
+    (tmp_path / "labels.csv").write_text(text.replace(" ", "\n"))
+    return read_labels(tmp_path / "labels.csv", Columns(**columns))
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("item,p_gas,p_solid a,0.75,0.25 b,,1 c,,", {}),
+        ("item,P_solid,P_gas,label a,25%,75%,solid b,,,solid c,,,", {}),
+        ("item,n_gas,n_solid,n_unsure a,3,1,2 b,0,2,0 c,0,0,4", {"abstain": ["unsure"]}),
+        ("item,annotator,label a,1,gas b,1,solid a,2,Gas a,2,gas a,3,solid c,3,", {}),
+        ("item,annotator,label,weight a,1,gas,3 a,2,solid,1 b,1,solid, c,1,,", {}),
+        ("item,annotator,p_gas,p_solid a,1,1,0 a,2,5,5 b,2,0,1 c,2,,", {}),
+        ("id,A,B,C,D a,gas,gas,solid,gas b,?,solid,, c,?,,,", {"item": "ID", "raters": list("ABCD"), "abstain": "?"}),
+    ],
+)
+def test_every_form_becomes_one_distribution(tmp_path, text, columns):
+    labels = read(tmp_path, text, **columns).labels
+    assert (labels.items.tolist(), labels.classes) == (["a", "b", "c"], ("gas", "solid"))
+    np.testing.assert_allclose(labels.distributions, [[0.75, 0.25], [0, 1], [0, 0]])
+    assert labels.given.tolist() == [0, 1, -1]
+
+
+def test_votes_remember_who_gave_them(tmp_path):
+    votes = read(tmp_path, "item,A,B a,x,y b,,x", raters=["A", "B"]).labels.take(np.array([1])).votes
+    assert (votes.item.tolist(), votes.annotator.tolist(), votes.label.tolist()) == ([0], [1], [0])
+    assert votes.annotators == ("A", "B")
+
+
+def test_an_item_is_named_by_its_path_or_else_its_row(tmp_path):
+    assert read(tmp_path, "path,label a.png,x").labels.items.tolist() == ["a.png"]
+    assert read(tmp_path, "label x y").labels.items.tolist() == ["0", "1"]
+
+
+def test_classes_are_sorted_by_value_or_as_ordered(tmp_path):
+    assert read(tmp_path, "label 10 2 2.0").labels.classes == ("2", "10")
+    graded = read(tmp_path, "label high low", order=["Low", "mid", "high"]).labels
+    assert (graded.classes, graded.ordered, graded.given.tolist()) == (("low", "mid", "high"), True, [2, 0])
+
+
+def test_a_models_scores_never_win_over_a_label(tmp_path):
+    assert read(tmp_path, "predicted,p_a,p_b,label a,0.9,0.1,b b,0.1,0.9,a").labels.given.tolist() == [1, 0]
+
+
+def test_a_lone_p_column_is_no_score(tmp_path):
+    assert read(tmp_path, "label,p_value a,0.01 b,0.2").labels.classes == ("a", "b")
+
+
+@pytest.mark.parametrize("split", ["", "Val/"])
+def test_folders_name_classes_and_splits(tmp_path, split):
+    for name in ["tumour/a.png", "tumour/deep/b.JPG", "normal/c.tif", "normal/._c.tif", "normal/notes.txt"]:
+        (tmp_path / split / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / split / name).touch()
+    labels = read_labels(tmp_path).labels
+    assert [labels.classes[index] for index in labels.given] == ["normal", "tumour", "tumour"]
+    assert labels.within("valid" if split else "train").all()
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "message"),
+    [
+        ("p_a,p_b 1,0 0,0", {}, "row 3: the scores p_a and p_b are all 0"),
+        ("p_a,p_b 1,-1", {}, "row 2: p_b is -1"),
+        ("label,weight a,-2", {}, "row 2: weight is -2"),
+        (
+            "label,patient,split a,P1,train b,2,test a,p1,Test",
+            {},
+            "row 4: patient P1 is in test here and in train in row 2",
+        ),
+        ("label,split a,train b,later", {}, "row 3: split is 'later'"),
+        ("label,patient a,1 b,", {}, "row 3: patient is empty"),
+        ("item,label x,a y,b x,b", {}, "row 4: x is in row 2 too"),
+        ("item,annotator,label,patient x,1,a,7 x,2,a,8", {}, "row 3: patient is 8, but an earlier row"),
+        ("item,annotator,label x,,a", {}, "row 2: annotator is empty"),
+        ("item,diagnosis x,a", {}, "holds no labels"),
+        ("item,label x,a", {"label": "grade"}, "no column 'grade'. It has item and label"),
+        ("label a b", {"order": ["a"]}, "names b, which --order leaves out"),
+        ("label,n_slices,n_lesions a,30,2", {}, "Rename the p_ or n_ columns"),
+        ("label " + " ".join(map(str, range(1001))), {}, "1,001 classes"),
+    ],
+)
+def test_faults_name_the_row_and_the_cause(tmp_path, text, columns, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text, **columns)
