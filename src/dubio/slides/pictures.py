@@ -26,7 +26,7 @@ _OPACITY = 0.7
 
 def slide_colours(classes: Sequence[str]) -> dict[str, str]:
     """A colour for each class. The first is the background, which is grey."""
-    return {classes[0]: HEALTHY_COLOUR} | class_colours(classes[1:])
+    return class_colours(classes) | {classes[0]: HEALTHY_COLOUR}
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,15 +47,15 @@ class Canvas:
         return self._tinted(palette[1 + slide_map.probabilities[:, 1:].argmax(axis=1)], slide_map.lesion)
 
     def doubts(self, doubts: FloatArray) -> Self:
-        """Each tile in one colour, as strongly as its label is doubted."""
-        return self._tinted(np.tile(ImageColor.getrgb(DOUBT_COLOUR), (len(doubts), 1)), np.nan_to_num(doubts))
+        """Each tile in one colour, as strongly as it is doubted."""
+        return self._tinted(np.tile(ImageColor.getrgb(DOUBT_COLOUR), (len(doubts), 1)), doubts)
 
     def outlined(self, regions: Mapping[str, Geometry], colours: Mapping[str, str]) -> Self:
         """The edges of regions, holes included."""
         image = Image.fromarray(self.pixels)
         draw = ImageDraw.Draw(image)
         left, top, right, _ = self.grid.slide.bounds
-        stroke = max(2, round(max(image.size) / 250))
+        stroke = max(2, round(max(image.size) / 130))
         for name, region in regions.items():
             for ring in shapely.get_rings(np.array(polygons_of(region), object)):
                 points = ((shapely.get_coordinates(ring) - (left, top)) * image.width / (right - left)).ravel().tolist()

@@ -52,9 +52,10 @@ class Mapper:
 
         alphas, panels, outlined_mm2, rectified_mm2 = np.full(len(grid), np.nan), [overview, heat], None, None
         if outlines:
-            alphas = self.model.alphas(slide_map, outlines)
-            panels = self._rectify(entry, slide_map, outlines, [overview, overview.doubts(alphas), heat], in_sample)
-            areas = outlines.lesion_shares(grid) * grid.tile_mm2
+            shares = outlines.lesion_shares(grid)
+            alphas, areas = self.model.alphas(slide_map, outlines, shares), shares * grid.tile_mm2
+            doubts = overview.doubts(np.nan_to_num(alphas) * shares)
+            panels = self._rectify(entry, slide_map, outlines, [overview, doubts, heat], in_sample)
             outlined_mm2, rectified_mm2 = float(areas.sum()), float(areas[slide_map.kept].sum())
 
         columns = _predicted_columns(slide_map)

@@ -61,13 +61,12 @@ class SlideModel:
         probabilities = self._in_chunks(predict, grid, np.arange(len(grid)))
         return SlideMap(grid, self.run.classes, probabilities, self.run.decision)
 
-    def alphas(self, slide_map: SlideMap, outlines: Outlines) -> FloatArray:
-        """How far the outlines are doubted on each tile that they touch, and NaN elsewhere.
+    def alphas(self, slide_map: SlideMap, outlines: Outlines, shares: FloatArray) -> FloatArray:
+        """How far the outlines are doubted on each tile of which they cover some share, and NaN elsewhere.
 
         This is TNF's α. For any other method it is the probability that the tile is healthy.
         """
-        grid, shares = slide_map.grid, outlines.lesion_shares(slide_map.grid)
-        rows = np.flatnonzero(shares)
+        grid, rows = slide_map.grid, np.flatnonzero(shares)
         alphas = np.where(shares > 0, 1 - slide_map.lesion, np.nan)
         networks = [network for network in self.run.networks if isinstance(network, TnfNetwork)]
         if not networks or not len(rows):

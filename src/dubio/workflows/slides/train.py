@@ -30,8 +30,7 @@ from dubio.workflows.slides.cohort import Cohort
 from dubio.workflows.slides.fitting import audit_evidence, expected_seconds, fit_tiles, for_tiles
 from dubio.workflows.slides.options import SlideTraining
 from dubio.workflows.slides.tile_tables import TILES
-from dubio.workflows.train import PRODUCTS
-from dubio.workflows.train import _metrics as metrics_json
+from dubio.workflows.train import PRODUCTS, metrics_json
 
 
 def train_slides(
