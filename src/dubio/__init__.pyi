@@ -20,6 +20,8 @@ from .workflows.doppler.simulation import simulate_doppler as simulate_doppler
 from .workflows.evaluate import evaluate as evaluate
 from .workflows.find_errors import find_label_errors as find_label_errors
 from .workflows.predict import predict as predict
+from .workflows.review import export_review as export_review
+from .workflows.review import open_review as open_review
 from .workflows.slides import Cutting as Cutting
 from .workflows.slides import Outlining as Outlining
 from .workflows.slides import SlideTraining as SlideTraining
