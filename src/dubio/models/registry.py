@@ -9,6 +9,7 @@ from dubio.models import doppler
 from dubio.models.finetuned import Finetuned
 from dubio.models.head import Head
 from dubio.models.network import Network
+from dubio.models.resnet import ScratchResNet
 from dubio.models.signal import CompactSignalNetwork
 from dubio.models.tnf import TnfNetwork
 
@@ -21,6 +22,7 @@ NETWORKS: dict[str, type[Network]] = {
     "head": Head,
     "finetuned": Finetuned,
     "tnf": TnfNetwork,
+    "scratch-resnet18": ScratchResNet,
     **SIGNAL_NETWORKS,
 }
 
