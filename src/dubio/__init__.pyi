@@ -29,6 +29,7 @@ from .workflows.slides import embed_slides as embed_slides
 from .workflows.slides import evaluate_slides as evaluate_slides
 from .workflows.slides import map_slides as map_slides
 from .workflows.slides import train_slides as train_slides
+from .workflows.study.running import study as study
 from .workflows.train import train as train
 
 __version__: str

@@ -2,7 +2,7 @@
 
 import typer
 
-from dubio.cli import consensus, doppler, review, slide, tables
+from dubio.cli import consensus, doppler, review, slide, study, tables
 
 app = typer.Typer(
     help="Train medical classifiers from labels that cannot be fully trusted, and find those to look at again.",
@@ -14,6 +14,7 @@ app = typer.Typer(
 for command in (tables.demo, tables.train, tables.predict, tables.evaluate, tables.audit, consensus.consensus):
     app.command()(command)
 app.command()(review.review)
+app.command()(study.study)
 app.add_typer(doppler.app, name="doppler")
 app.add_typer(slide.app, name="slide")
 

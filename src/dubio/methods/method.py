@@ -144,7 +144,7 @@ class Method(nn.Module):
         """Follow the optimiser's update."""
 
     def predictors(self) -> list[Network]:
-        """The networks whose probabilities are averaged to predict."""
+        """The networks whose predictions are averaged."""
         return [self.network]
 
     def parameter_groups(self) -> list[ParameterGroup]:

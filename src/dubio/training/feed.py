@@ -37,7 +37,7 @@ class Feed:
         self.epochs = max(stage.recipe.epochs, math.ceil(stage.recipe.min_steps / self.steps_per_epoch))
 
     def epoch(self, number: int) -> Iterator[Batch]:
-        """This rank's part of the batches of an epoch, counted from 0."""
+        """The rank's part of the batches of an epoch, counted from 0."""
         random = generator(self._seed, "epoch", self._stage.name, number)
         draws = random.random((len(self._rows), 2 * DRAWS + 1), dtype=np.float32)
         for step, positions in enumerate(np.array_split(random.permutation(len(self._rows)), self.steps_per_epoch)):

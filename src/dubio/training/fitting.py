@@ -14,6 +14,7 @@ from dubio.labels import Labels
 from dubio.labels.splits import check_trainable
 from dubio.methods.registry import METHODS
 from dubio.metrics import positive_classes
+from dubio.models.doppler.descriptors import are_doppler_clips
 from dubio.models.encoder import DEFAULT_FINETUNED, DEFAULT_FROZEN, Encoder
 from dubio.models.head import Projection
 from dubio.models.registry import SIGNAL_NETWORKS, Blueprint
@@ -149,7 +150,7 @@ def finetuned_plan(samples: Samples, labels: Labels, settings: Settings) -> Plan
 
 def signal_plan(samples: Samples, labels: Labels, settings: Settings) -> Plan:
     """A signal network, from scratch."""
-    name = settings.model or next(iter(SIGNAL_NETWORKS))
+    name = settings.model or ("descriptors" if are_doppler_clips(samples) else "compact")
     choose(SIGNAL_NETWORKS, name, "model for signals")
     shape = {field: value for field, value in asdict(samples.preprocessing).items() if field != "kind"}
     return Plan(Learner(samples, Blueprint(name, {"classes": len(labels.classes), **shape}), settings))

@@ -25,7 +25,7 @@ from dubio.training.settings import Settings
 
 @dataclass(frozen=True)
 class Learned:
-    """One model, as the networks whose probabilities are averaged, and its training curves."""
+    """One model, as the networks whose predictions are averaged, and its training curves."""
 
     networks: Sequence[Network]
     history: Sequence[Epoch]

@@ -21,19 +21,16 @@ from torch import Tensor, nn
 
 from dubio.base.arrays import BoolArray, FloatArray
 from dubio.base.errors import InputError
-from dubio.inputs import Features
 from dubio.labels import Labels
 from dubio.methods.method import Batch, Method, Step, Task
 from dubio.models.head import Head
 from dubio.models.network import ParameterGroup
-from dubio.models.registry import Blueprint
 from dubio.training.devices import find_device, seeded
+from dubio.training.heads import MakeLearner
 from dubio.training.learner import Learned, Learner, with_changes
-from dubio.training.loop import train
-from dubio.training.settings import Settings
+from dubio.training.loop import Loop
 
 R = TypeVar("R")
-MakeLearner = Callable[[Features, Blueprint, Settings], Learner]
 
 # Those whose loss needs only a batch's logits and targets. Any other method trains alone.
 POOLED_METHODS = frozenset({"auto", "ce", "soft-ce", "sce", "jsd", "geo-jsd", "gce", "lsr", "elr", "nr"})
@@ -116,7 +113,7 @@ def _answers(lessons: Sequence[_Lesson]) -> list[Callable[[], list[Learned]]]:
         pool = _Pool(lessons)
         recipe = first.blueprint.build().recipe(first.settings.method, len(pool.task.rows))
         try:
-            train(pool, pool.stages(with_changes(recipe, first.settings)), device)
+            Loop(pool, device).run(pool.stages(with_changes(recipe, first.settings)))
         except InputError:
             # One member that diverges stops them all. Alone, only its own fit fails.
             return [lesson.alone for lesson in lessons]

@@ -14,7 +14,7 @@ from dubio.methods.state import RunningAverage
 
 @dataclass(frozen=True)
 class Ranks:
-    """This process's place among those that share each batch."""
+    """A process's place among those that share each batch."""
 
     rank: int = 0
     count: int = 1

@@ -38,7 +38,7 @@ class Run:
     preprocessing
         The fields of the training samples' preprocessing, to which new input is converted.
     networks
-        All built from `blueprint`. Their probabilities are averaged.
+        All built from `blueprint`. Their predictions are averaged.
     temperature
         What the log probabilities are divided by, to calibrate them.
     decision
@@ -171,9 +171,9 @@ def projected(projection: Projection, samples: Samples) -> Features:
 
 
 def averaged(networks: Sequence[Network], samples: Samples, rows: IntArray) -> FloatArray:
-    """(rows, classes) logarithms of the networks' mean probabilities."""
-    log_p = np.concatenate([network.predict(samples, rows) for network in networks]).astype(float)
-    return np.asarray(np.logaddexp.reduce(log_p, axis=0) - np.log(len(log_p)))
+    """(rows, classes) means of the networks' log probabilities, which keep the scale of a single network's."""
+    log_p = np.concatenate([network.predict(samples, rows) for network in networks])
+    return np.asarray(log_p.mean(axis=0, dtype=float))
 
 
 def tempered(log_p: FloatArray, temperature: float) -> FloatArray:
