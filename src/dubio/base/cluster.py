@@ -44,24 +44,34 @@ class _Seat:
         return max(1, min(self.threads, joblib.cpu_count(), (os.cpu_count() or 1) // self.workers_on_host))
 
 
-def on_cluster(work: Callable[[T], R], tasks: Iterable[T], address: str) -> Iterator[R]:
-    """Each task's result as it finishes. Workers may come and go: a lost one's task starts again on another."""
-    waiting = deque(tasks)
-    running: dict[Any, str] = {}
+def on_cluster(work: Callable[[T], R], tasks: Iterable[T], address: str) -> Iterator[tuple[int, R | InputError]]:
+    """Each task's position and result as it finishes.
+
+    Workers may come and go. A lost one's task starts again on another, until Dask blames the task and gives up.
+    """
+    waiting = deque(enumerate(tasks))
+    running: dict[Any, tuple[int, str]] = {}
     with _connected(address) as client:
         shared = _sent_once(client, work)
         while waiting or running:
             threads = _workers(client)
             hosts = Counter(map(get_address_host, threads))
-            for worker in sorted(threads.keys() - running.values())[: len(waiting)]:
-                seat = _Seat(threads[worker], hosts[get_address_host(worker)], Path.cwd())
-                call = partial(_seated, seat, waiting.popleft())
-                running[client.submit(call, shared, workers=[worker], allow_other_workers=True, pure=False)] = worker
+            for worker in sorted(threads.keys() - {worker for _, worker in running.values()})[: len(waiting)]:
+                position, task = waiting.popleft()
+                call = partial(_seated, _Seat(threads[worker], hosts[get_address_host(worker)], Path.cwd()), task)
+                future = client.submit(call, shared, workers=[worker], allow_other_workers=True, pure=False)
+                running[future] = position, worker
             with contextlib.suppress(TimeoutError):
                 distributed.wait(list(running), _LOOK_FOR_WORKERS_SECONDS, return_when="FIRST_COMPLETED")
             for future in [each for each in running if each.done()]:
-                del running[future]
-                yield future.result()
+                yield running.pop(future)[0], _result(future)
+
+
+def _result(future: Any) -> Any:
+    try:
+        return future.result()
+    except distributed.KilledWorker:
+        return InputError("Each worker that tried this died, most likely for lack of memory. Give them more.")
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """The one parallel map: processes on this machine, or the workers of a Dask cluster."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor
 from functools import partial
 from typing import TypeVar
 
@@ -34,23 +35,31 @@ def as_finished(
     """Like `parallel_map`, but each result as soon as it is there, with its task's position."""
     if jobs < 1:
         raise InputError(f"--jobs must be 1 or more, not {jobs}.")
-    attempt = partial(_attempt, work)
     if cluster is None:
-        # Large arrays reach the processes as maps of one file, which torch takes only if they can be written to.
-        processes = joblib.Parallel(min(jobs, joblib.cpu_count()), return_as="generator_unordered", mmap_mode="c")
-        yield from processes(joblib.delayed(attempt)(task) for task in enumerate(tasks))
-        return
+        return _on_machine(partial(_attempt, work), tasks, min(jobs, joblib.cpu_count()))
     if jobs > 1:
         raise InputError("Give --jobs or --cluster, not both: a cluster runs one task on each of its workers.")
     require_extra("cluster", "distributed")
     from dubio.base.cluster import on_cluster
 
-    yield from on_cluster(attempt, enumerate(tasks), cluster)
+    return on_cluster(partial(_attempt, work), tasks, cluster)
 
 
-def _attempt(work: Callable[[T], R], numbered: tuple[int, T]) -> tuple[int, R | InputError]:
-    position, task = numbered
+def _on_machine(work: Callable[[T], R], tasks: Iterable[T], jobs: int) -> Iterator[tuple[int, R]]:
+    # Large arrays reach the processes as maps of one file, which torch takes only if they can be written to.
+    processes = joblib.Parallel(jobs, return_as="generator_unordered", mmap_mode="c")
     try:
-        return position, work(task)
+        yield from processes(joblib.delayed(_numbered)(work, *each) for each in enumerate(tasks))
+    except BrokenExecutor as error:
+        raise InputError("A process died, most likely for lack of memory. Run this again with fewer --jobs.") from error
+
+
+def _numbered(work: Callable[[T], R], position: int, task: T) -> tuple[int, R]:
+    return position, work(task)
+
+
+def _attempt(work: Callable[[T], R], task: T) -> R | InputError:
+    try:
+        return work(task)
     except InputError as error:
-        return position, error
+        return error

@@ -1,0 +1,1 @@
+"""`dubio study`: a grid of models, methods, noise and seeds, from one short file."""
