@@ -14,6 +14,7 @@ def read(tmp_path, text, **columns):
     [
         ("item,p_gas,p_solid a,0.75,0.25 b,,1 c,,", {}),
         ("item,P_solid,P_gas,label a,25%,75%,solid b,,,solid c,,,", {}),
+        ("item,P-GAS,P-SOLID,label a,3,1,gas b,0,1,solid c,,,", {}),
         ("item,n_gas,n_solid,n_unsure a,3,1,2 b,0,2,0 c,0,0,4", {"abstain": ["unsure"]}),
         ("item,annotator,label a,1,gas b,1,solid a,2,Gas a,2,gas a,3,solid c,3,", {}),
         ("item,annotator,label,weight a,1,gas,3 a,2,solid,1 b,1,solid, c,1,,", {}),
@@ -50,7 +51,7 @@ def test_a_models_scores_never_win_over_a_label(tmp_path):
 
 
 def test_a_lone_p_column_is_no_score(tmp_path):
-    assert read(tmp_path, "label,p_value a,0.01 b,0.2").labels.classes == ("a", "b")
+    assert read(tmp_path, "label,p_value,P-wave,P-axis a,0.01,1,2 b,0.2,3,4").labels.classes == ("a", "b")
 
 
 @pytest.mark.parametrize("split", ["", "Val/"])
@@ -67,6 +68,7 @@ def test_folders_name_classes_and_splits(tmp_path, split):
     ("text", "columns", "message"),
     [
         ("p_a,p_b 1,0 0,0", {}, "row 3: the scores p_a and p_b are all 0"),
+        ("p_a,p_b 1,0 NaN,0.3 0,1", {}, "row 3: p_a is missing, and the other scores add up to 0.3"),
         ("p_a,p_b 1,-1", {}, "row 2: p_b is -1"),
         ("label,weight a,-2", {}, "row 2: weight is -2"),
         (

@@ -1,11 +1,12 @@
 """The answers in a table's rows, whether class names, raters' columns, scores or counts."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from dubio.base.arrays import FloatArray, IntArray
+from dubio.base.arrays import BoolArray, FloatArray, IntArray
 from dubio.base.errors import InputError, listing
 from dubio.labels.columns import Columns
 from dubio.labels.labels import MAX_CLASSES, class_order, normalised
@@ -45,6 +46,17 @@ def class_columns(table: Table) -> list[str]:
         if len(found := [name for name in table.columns if name.startswith(prefix) and name[2:]]) > 1:
             return found
     return []
+
+
+def with_class_columns(table: Table) -> Table:
+    """The table with headers such as "P gas" spelled `p_gas`, where they name classes and not, say, the P wave."""
+    spaced = {name: f"{name[0].lower()}_{name[2:]}" for name in table.columns if re.match(r"[pPnN][ .-]\S", name)}
+    if len(spaced) < 2 or class_columns(table) or "label" not in table:
+        return table
+    classes = {name_key(name) for name in table.names("label")[1]}
+    prefixes = {new[:2] for new in spaced.values() if name_key(new[2:]) in classes}
+    renamed = {old: new for old, new in spaced.items() if new[:2] in prefixes}
+    return replace(table, cells=table.cells.rename(columns=renamed))
 
 
 def read_answers(table: Table, columns: Columns) -> Answers:
@@ -88,11 +100,25 @@ def _read_amounts(table: Table, scored: list[str]) -> FloatArray:
     for row, column in np.argwhere((amounts < 0) | np.isinf(amounts))[:1]:
         raise table.error(row, f"{scored[column]} is {amounts[row, column]:g}. It must be a number from 0 up.")
     filled = ~np.isnan(amounts).all(axis=1)
+    if scored and scored[0].startswith("p_"):
+        _check_gaps(table, scored, amounts, filled)
     amounts = np.nan_to_num(amounts)
     for row in np.flatnonzero(filled & ~amounts.any(axis=1))[:1]:
         noun = "count" if scored[0].startswith("n_") else "score"
         raise table.error(row, f"the {noun}s {listing(scored)} are all 0. Give a {noun}, or leave them all empty.")
     return np.asarray(amounts)
+
+
+def _check_gaps(table: Table, scored: list[str], scores: FloatArray, filled: BoolArray) -> None:
+    """An empty score is 0 only where the others make up the usual total: otherwise it may have been the largest."""
+    totals, gaps = np.nansum(scores, axis=1), np.isnan(scores)
+    usual = np.median(totals[filled]) if filled.any() else 0
+    for row in np.flatnonzero(gaps.any(axis=1) & (totals > 0) & (totals < 0.95 * usual))[:1]:
+        raise table.error(
+            row,
+            f"{scored[gaps[row].argmax()]} is missing, and the other scores add up to {totals[row]:g} where most "
+            f"rows have {usual:g}. Fill it in, with 0 if that is meant.",
+        )
 
 
 def _classes(
@@ -105,7 +131,7 @@ def _classes(
             f"{table.source} has columns of scores or counts for {listing(scored.values())}, but its labels are "
             f"{listing(named.values())}. Rename the p_ or n_ columns if they are not about classes."
         )
-    found = named | scored
+    found = scored | named
     if len(found) > MAX_CLASSES:
         raise InputError(
             f"{table.source} names {len(found):,} classes, and the limit is {MAX_CLASSES:,}. "

@@ -9,7 +9,7 @@ import pandas as pd
 
 from dubio.base.arrays import FloatArray, IntArray, TextArray
 from dubio.base.errors import InputError
-from dubio.labels.answers import class_columns, read_answers
+from dubio.labels.answers import class_columns, read_answers, with_class_columns
 from dubio.labels.columns import ROLES, Columns
 from dubio.labels.folders import read_folder
 from dubio.labels.labels import Labels, Votes, normalised
@@ -49,7 +49,7 @@ def read_labels(source: LabelSource, columns: Columns | None = None, *, required
     Unless `required`, a table with no labels is read too: its items are all unlabelled.
     """
     columns = columns or Columns()
-    table = _open(source, columns)
+    table = with_class_columns(_open(source, columns))
     item_of_row, items = _identify(table)
     first_rows = np.flatnonzero(np.diff(np.maximum.accumulate(item_of_row), prepend=-1))
     answers = read_answers(table, columns)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ PATH_COLUMNS = ("path", "recording", "slide", "outlines")
 
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_INVISIBLE = dict.fromkeys([0, 0x200B, 0xFEFF])
 _NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 
 
@@ -150,7 +152,7 @@ def _as_text(column: "pd.Series[Any]") -> TextArray:
 def tidy_name(name: str) -> str:
     """A name with single spaces, and without the `.0` that a whole number gains in a column with gaps."""
     whole = _WHOLE_NUMBER.fullmatch(name)
-    return whole[1] if whole else " ".join(name.split())
+    return whole[1] if whole else " ".join(unicodedata.normalize("NFC", name).translate(_INVISIBLE).split())
 
 
 def name_key(name: str) -> str:
