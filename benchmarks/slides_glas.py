@@ -1,4 +1,4 @@
-"""How much of the gap between rough and exact outlines does each method close, on the GlaS glands?
+"""How much of the gap between rough and exact outlines each method closes, on the GlaS glands.
 
     python benchmarks/slides_glas.py DATA/glas WORK [CASE ...]
 

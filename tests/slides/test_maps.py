@@ -56,8 +56,8 @@ def test_the_heat_map_colours_a_lesion_where_it_is(tmp_path):
     coloured = np.ptp(pixels, axis=2) > 0
     assert coloured[:10, 20:].all()
     assert coloured.sum() == 100
-    assert slide_colours(CLASSES)["G2"] == "#d55e00"
-    assert pixels[0, -1, 0] > pixels[0, -1, 2]
+    assert slide_colours(CLASSES)["G2"] == "#009e73"
+    assert pixels[0, -1].argmax() == 1
 
 
 def test_dice_and_sensitivity_merge_the_grades():

@@ -29,8 +29,8 @@ FROZEN_EPOCHS, FINETUNED_EPOCHS = 2, 6
 _ENCODER_CHANNELS = (3, 16, 32, 32, 64, 64, CODE_CHANNELS)
 # Output channels, stride and padding of the 3×3 convolutions that E_sf and E_sa each have.
 _POLYMER_LAYERS = ((128, 2, 3), (256, 2, 1), (256, 1, 1), (512, 2, 1), (STRUCTURAL_FEATURES, 1, 1))
-_STRUCTURAL_SCALE = 0.1
-_STRUCTURAL_DROPOUT = 0.5
+# Features that are learned from scratch must not drown the pretrained ones before they mean anything.
+_STRUCTURAL_SCALE = 0.03
 _LINEAR_RATE = 10.0
 _CODED_PIXELS = 2**19
 
@@ -150,7 +150,10 @@ class TnfNetwork(Network):
 
     def forward(self, cellular: Tensor, polymers: Tensor) -> Tensor:
         """(1, batch, classes) logits."""
-        structural = F.dropout(self.structure(polymers), _STRUCTURAL_DROPOUT, self.training)
+        structural = self.structure(polymers)
+        if self.training:
+            # Half of the tiles go without, so that the classifier cannot lean on polymers that it has memorised.
+            structural = structural * (torch.rand_like(structural[:, :1]) < 0.5)
         return cast("Tensor", self.classifier(torch.cat([cellular, structural], dim=1)))
 
     def alpha_logits(self, cellular: Tensor, polymers: Tensor) -> Tensor:

@@ -36,7 +36,7 @@ class Tnf(Method):
         For each tile, the guard's doubt, and how much of its outlined part lies past the margin.
     """
 
-    penalty_factors = (1.0,)
+    penalty_factors = (0.5,)
     # Calibrating against held-out rough outlines would put their error back.
     calibrates = False
     guard_weight = 2.0
@@ -86,8 +86,16 @@ class Tnf(Method):
         # A tile is asked to be what most of it is, as in the paper. Its covered share has served the guard.
         given = batch.targets.argmax(dim=-1)
         alpha, straying = self._alpha(batch, given > 0, cellular, polymers)
-        rectifying = losses.noise_rectifying(logits, given, alpha[None], healthy=0)
-        return self.step(logits, rectifying=rectifying, guard=self.guard_weight * straying[None])
+        # The loss pushes down whatever is below α, which in an untrained classifier is nearly everything.
+        # So it takes over gradually from cross entropy on the labels with α of each moved to the healthy class.
+        one_hot = torch.eye(batch.targets.shape[1]).to(alpha)
+        softened = one_hot[given].lerp(one_hot[0], alpha.detach()[:, None])
+        return self.step(
+            logits,
+            warming=(1 - batch.progress) * losses.cross_entropy(logits, softened),
+            rectifying=batch.progress * losses.noise_rectifying(logits, given, alpha[None], healthy=0),
+            guard=self.guard_weight * straying[None],
+        )
 
     def _alpha(self, batch: Batch, outlined: Tensor, cellular: Tensor, polymers: Tensor) -> tuple[Tensor, Tensor]:
         """Each tile's α, and how far what was learned has strayed from its anchor."""
