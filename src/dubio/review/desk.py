@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from threading import RLock
+from time import monotonic
 from typing import Literal
 
 import numpy as np
@@ -19,6 +20,8 @@ Show = Literal["open", "untouched", "disputed", "answered", "skipped"]
 
 _OPEN, _SKIPPED, _ANSWERED = range(3)
 _SCAN = 512
+# The items that a reviewer's page has loaded are kept for a while from those who want untouched ones.
+_HELD_ITEMS, _HELD_S = 72, 900
 # The audit's own figure weighs as much as this many errors that were expected and then found.
 _PRIOR_ERRORS = 5
 # Without an audit, the share of errors so far is not worth showing before this many answers.
@@ -72,6 +75,7 @@ class Desk:
         self._checked, self._wrong, self._disputed = np.zeros((3, len(docket)), bool)
         self._status: dict[str, IntArray] = defaultdict(lambda: np.zeros(len(docket), np.int8))
         self._history: dict[str, list[tuple[int, Answer]]] = defaultdict(list)
+        self._dealt: dict[str, tuple[float, list[int]]] = {}
         self._judged = (docket.stated != "") & ~docket.tested
         self._doubt = self._judged * (1.0 if docket.doubt is None else docket.doubt)
         self._all_doubt = float(self._doubt.sum())
@@ -104,13 +108,17 @@ class Desk:
 
     def queue(self, reviewer: str, selection: Selection, after: int | None, count: int) -> tuple[list[int], int]:
         """The next items in the selection that come after an item, and how many the selection holds in all."""
-        wanted, order = self._selected(reviewer, selection), self.docket.order
+        order = self.docket.order
         found: list[int] = []
-        for start in range(0 if after is None else self.docket.places[after] + 1, len(order), _SCAN):
-            scanned = order[start : start + _SCAN]
-            found += scanned[wanted[scanned]][: count - len(found)].tolist()
-            if len(found) == count:
-                break
+        with self._lock:
+            wanted = self._selected(reviewer, selection)
+            for start in range(0 if after is None else self.docket.places[after] + 1, len(order), _SCAN):
+                scanned = order[start : start + _SCAN]
+                found += scanned[wanted[scanned]][: count - len(found)].tolist()
+                if len(found) == count:
+                    break
+            held = [] if after is None else self._dealt.get(name_key(reviewer), (0, []))[1]
+            self._dealt[name_key(reviewer)] = monotonic(), [*held, *found][-_HELD_ITEMS:]
         return found, int(np.count_nonzero(wanted))
 
     def answer(self, reviewer: str, replies: Mapping[int, Mapping[str, float]], *, blind: bool) -> None:
@@ -151,13 +159,15 @@ class Desk:
         return Progress(len(self.docket), checked, int(np.count_nonzero(self.answered_by(reviewer))), found, to_find)
 
     def _selected(self, reviewer: str, selection: Selection) -> BoolArray:
-        with self._lock:
-            status = self._status[name_key(reviewer)]
-            wanted = status == {"answered": _ANSWERED, "skipped": _SKIPPED}.get(selection.show, _OPEN)
-            if selection.show == "untouched":
-                wanted &= ~self._checked
-            elif selection.show == "disputed":
-                wanted = self._disputed.copy()
+        status = self._status[name_key(reviewer)]
+        wanted = status == {"answered": _ANSWERED, "skipped": _SKIPPED}.get(selection.show, _OPEN)
+        if selection.show == "disputed":
+            wanted = self._disputed.copy()
+        elif selection.show == "untouched":
+            wanted &= ~self._checked
+            for other, (since, held) in self._dealt.items():
+                if other != name_key(reviewer) and monotonic() - since < _HELD_S:
+                    wanted[held] = False
         if selection.flag:
             wanted &= choose(self.docket.flagged, selection.flag, "flag")
         for name, value in selection.groups.items():

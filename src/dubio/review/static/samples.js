@@ -1,0 +1,59 @@
+// Fetching samples ahead of time, and drawing one into an element.
+
+import { ask } from "./api.js";
+import { make, notice } from "./dom.js";
+import { drawEvent } from "./draw/event.js";
+import { drawImage } from "./draw/image.js";
+import { drawTrace } from "./draw/trace.js";
+
+const DRAWERS = { image: drawImage, trace: drawTrace, event: drawEvent };
+const KEPT = { large: 8, small: 120 };
+const fetched = { large: new Map(), small: new Map() };
+
+/** A promise of an item's view, with its picture decoded. The most recently wanted are kept. */
+export function load(id, size) {
+  const kept = fetched[size];
+  const view = kept.get(id) ?? fetchView(id, size);
+  kept.delete(id);
+  kept.set(id, view);
+  view.catch(() => kept.delete(id));
+  if (kept.size > KEPT[size]) kept.delete(kept.keys().next().value);
+  return view;
+}
+
+async function fetchView(id, size) {
+  const view = await ask(`samples/${id}?small=${size === "small"}`);
+  if (view.picture) {
+    view.picture = make("img", { src: view.picture });
+    await view.picture.decode();
+  }
+  return view;
+}
+
+/** One item, drawn. Each has an element of its own, so an earlier picture can never stand beside a later label. */
+export class Sample {
+  element = make("div", { className: "sample" });
+  surface = null;
+  sound = null;
+  /** Whether there is no more to wait for. */
+  shown = false;
+
+  constructor(card, size) {
+    this.element.dataset.id = card.id;
+    this.ready = load(card.id, size)
+      .then((view) => this.#draw(view, card, size === "small"))
+      .catch((error) => this.element.replaceChildren(notice("", make("p", {}, error.message))))
+      .finally(() => (this.element.dataset.shown = this.shown = true));
+  }
+
+  #draw(view, card, small) {
+    if (view.kind === "none") {
+      const advice = make("p", {}, "This table names no image or signal. Look the item up in your own records.");
+      this.element.replaceChildren(notice(card.title, !small && advice));
+      return;
+    }
+    this.surface = DRAWERS[view.kind](view, small);
+    this.sound = view.sound;
+    this.element.replaceChildren(this.surface.canvas);
+  }
+}
