@@ -85,6 +85,17 @@ def test_a_newer_or_damaged_run_is_refused(folder, tmp_path, change, message):
         dubio.Run.load(run)
 
 
+def test_one_patient_gives_a_model_but_no_scores_and_no_audit(tmp_path):
+    values, given, _ = clusters(60)
+    table = pd.DataFrame({"label": given, "patient": "only"})
+    run = dubio.train(table, tmp_path / "run", features=values, model="linear")
+    assert "one patient's" in run.summary[0]
+    assert "accuracy" not in run.metrics
+    assert (dubio.predict(run, features=values)["predicted"] == given.astype(str)).mean() > 0.95
+    with pytest.raises(dubio.InputError, match="2 or more patients"):
+        dubio.audit_labels(table, tmp_path / "audit", features=values)
+
+
 def test_a_sorted_audit_still_pairs_with_its_array(tmp_path):
     values, given, truth = clusters(150, noise=0.2)
     table = pd.DataFrame({"item": [f"s{row}" for row in range(150)], "label": np.array([2, 10, 33])[given]})

@@ -90,8 +90,11 @@ def read_answers(table: Table, columns: Columns) -> Answers:
 
 def _read_names(table: Table, named: list[str]) -> tuple[IntArray, list[str]]:
     """(rows, columns) codes into one list of names."""
-    stacked = pd.DataFrame({"label": table.cells[named].to_numpy().ravel()}, dtype=object)
-    codes, names = Table(stacked, table.source, table.folder).names("label")
+    if len(named) == 1:
+        codes, names = table.names(named[0])
+    else:
+        answers = np.array([table.text(name) for name in named], dtype=object).T.ravel()
+        codes, names = replace(table, cells=pd.DataFrame({"label": answers}, dtype=object)).names("label")
     return codes.reshape(len(table), len(named)), names
 
 

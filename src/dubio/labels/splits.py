@@ -30,6 +30,11 @@ def check_trainable(labels: Labels) -> None:
         )
 
 
+def divisible(labels: Labels) -> bool:
+    """Whether the training labels can be divided at all, which those of a single patient cannot."""
+    return len(np.unique(labels.groups[labels.within("train")])) > 1
+
+
 def assign_folds(labels: Labels, among: BoolArray, folds: int, seed: int) -> IntArray:
     """A fold from 0 for each of the chosen items, and -1 for the rest. Few patients make fewer folds."""
     patients = len(np.unique(labels.groups[among]))

@@ -32,6 +32,7 @@ class Table:
     ----------
     cells
         Indexed by the row numbers that a spreadsheet would show. Methods take positions, from 0.
+        A DataFrame's column of whole numbers stays one, since spelling it out would only cost time.
     source
         What messages call the table.
     folder
@@ -48,9 +49,8 @@ class Table:
     @classmethod
     def of(cls, frame: pd.DataFrame, source: str = "the table") -> Self:
         """A table from a DataFrame in memory, whose paths are relative to the working folder."""
-        columns = {position: _as_text(frame.iloc[:, position]) for position in range(frame.shape[1])}
-        cells = pd.DataFrame(columns, index=range(len(frame)), dtype=object)
-        return cls(cells.set_axis(frame.columns.map(str), axis=1), source, Path())
+        cells = pd.DataFrame({position: _as_cells(frame.iloc[:, position]) for position in range(frame.shape[1])})
+        return cls(cells.reindex(range(len(frame))).set_axis(frame.columns.map(str), axis=1), source, Path())
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -86,6 +86,8 @@ class Table:
     def coded(self, column: str) -> tuple[IntArray, TextArray]:
         """The same, as a code for each row and the distinct cells in order of appearance."""
         codes, values = self._distinct(column)
+        if self.cells[self.find(column)].dtype != object:
+            return codes, np.array(values, dtype=object)
         merged, cells = pd.factorize(np.array(values, dtype=object))
         return merged[codes], cells
 
@@ -130,6 +132,8 @@ class Table:
     def _distinct(self, column: str) -> tuple[IntArray, list[str]]:
         # Cleaning each distinct value once is what keeps a million rows fast.
         codes, values = pd.factorize(self.cells[self.find(column)].to_numpy())
+        if values.dtype != object:
+            return codes, list(map(str, values.tolist()))
         return codes, [unguarded(value.strip()) if "'" in value else value.strip() for value in values]
 
     def _number(self, cell: str) -> float:
@@ -144,9 +148,11 @@ class Table:
         return number / 100 if cell.endswith("%") else number
 
 
-def _as_text(column: "pd.Series[Any]") -> TextArray:
+def _as_cells(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu":
+        return column.reset_index(drop=True)
     codes, values = pd.factorize(column)
-    return np.array([*values.astype(str), ""], dtype=object)[codes]
+    return pd.Series(np.array([*values.astype(str), ""], dtype=object)[codes], dtype=object)
 
 
 def tidy_name(name: str) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from dubio.audit.calibration import Calibration
 from dubio.labels import Labels, assign_folds, hold_out, one_hot
+from dubio.labels.splits import divisible
 from dubio.models.network import Network
 from dubio.results import Epoch, Predictions
 from dubio.training.learner import Learner
@@ -42,10 +43,10 @@ def cross_fit(learner: Learner, labels: Labels, folds: int, scratch: Path | None
     """Train on the training split, in folds by patient, and calibrate on what each model has not seen.
 
     Heads get one more model, on all the folds, for new samples. Dearer networks are not trained again: the folds'
-    models predict together. With no folds there is one model, calibrated on the validation split.
+    models predict together. With no folds, or one patient, there is one model, calibrated on the validation split.
     """
     seed, calibrates = learner.settings.seed, learner.settings.calibrate and learner.method_class.calibrates
-    folds = folds or _CALIBRATION_FOLDS * learner.cheap
+    folds = (folds or _CALIBRATION_FOLDS * learner.cheap) if divisible(labels) else 0
     if calibrates and not folds and not labels.within("valid").any():
         labels = hold_out(labels, "valid", _VALID_SHARE, seed)
     training = labels.within("train")

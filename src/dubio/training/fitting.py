@@ -11,7 +11,7 @@ from dubio.audit.judging import judge
 from dubio.base.errors import InputError, choose
 from dubio.inputs import Features, Samples
 from dubio.labels import Labels
-from dubio.labels.splits import check_trainable
+from dubio.labels.splits import check_trainable, divisible
 from dubio.methods.registry import METHODS
 from dubio.metrics import positive_classes
 from dubio.models.doppler.descriptors import are_doppler_clips
@@ -105,7 +105,8 @@ def fit_plan(plan: Plan, samples: Samples, labels: Labels, scratch: Path | None 
     if samples.identities is not None:
         run = replace(run, seen=np.unique(samples.identities[result.labels.within("train")]))
     predictions = replace(result.predictions, decision=decision)
-    return Fitted(run, result.labels, predictions, result.predictions if settings.folds else None, result.history)
+    evidence = result.predictions if settings.folds and divisible(labels) else None
+    return Fitted(run, result.labels, predictions, evidence, result.history)
 
 
 def _decision(labels: Labels, held_out: Predictions, positive: list[int], settings: Settings) -> Decision:

@@ -11,6 +11,7 @@ from dubio.base.errors import choose
 from dubio.base.seeds import generator
 from dubio.inputs import Features
 from dubio.labels import Labels, assign_folds
+from dubio.labels.splits import divisible
 from dubio.methods.registry import METHODS
 from dubio.models.registry import Blueprint
 from dubio.training.learner import Learner
@@ -46,6 +47,8 @@ def head_learner(
         "mlp": [_Candidate(_HIDDEN_UNITS, penalty) for penalty in _HIDDEN_PENALTIES],
     }
     entrants = [choose(families, kind, "model for features")] if kind else list(families.values())
+    if not divisible(labels):
+        labels = replace(labels, patients=None, copies=None)  # To choose a penalty, which scores nothing.
     winner = entrants[0][0] if sum(map(len, entrants)) == 1 else _trial(entrants, components, labels, settings, make)
     return _learner([winner], components, labels, settings, make)
 
@@ -89,7 +92,7 @@ def _trial(
     """The best of the first family, unless the best of the second is clearly better."""
     rows = generator(settings.seed, "trial").permutation(np.flatnonzero(labels.within("train")))[:_TRIAL_ITEMS]
     components, labels = Features(components.values[rows]), replace(labels.take(rows), split=None)
-    if labels.groups.max() == 0:
+    if not divisible(labels):
         return entrants[0][0]
     folds = assign_folds(labels, labels.labelled, _TRIAL_FOLDS, settings.seed)
     best = []

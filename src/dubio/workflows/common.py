@@ -15,7 +15,7 @@ from dubio.inputs import ArraySource, Reading, Samples, read_samples
 from dubio.inputs.features import INPUT_ROW
 from dubio.labels import Columns, Labels, LabelSource, Sheet, read_labels
 from dubio.labels.answers import class_columns
-from dubio.labels.splits import check_trainable
+from dubio.labels.splits import check_trainable, divisible
 from dubio.metrics import subgroups
 from dubio.results import Job, Workspace
 from dubio.tables import Table
@@ -51,6 +51,8 @@ def check_auditable(labels: Labels, settings: Settings) -> None:
     if not settings.folds:
         raise InputError("An audit needs 2 or more folds: a label is judged by a model that never trained on it.")
     check_trainable(labels)
+    if not divisible(labels):
+        raise InputError("An audit needs 2 or more patients: a label is judged by a model that never saw its patient.")
 
 
 def copies_among(samples: Samples) -> IntArray | None:
@@ -66,7 +68,7 @@ def files_among(*sources: object) -> list[Path]:
 def sheet_content(sheet: Sheet) -> object:
     """All of a sheet that can reach an output, for a job's fingerprint."""
     table = sheet.table
-    return sheet.labels, table.columns, table.cells.to_numpy(), str(table.folder.resolve())
+    return sheet.labels, table.columns, table.cells.to_numpy(dtype=object), str(table.folder.resolve())
 
 
 def model_content(settings: Settings) -> object:

@@ -11,7 +11,7 @@ from dubio.base.files import write_json
 from dubio.inputs import ArraySource, Reading
 from dubio.labels import Columns, Labels, LabelSource, hold_out
 from dubio.labels.consensus import with_consensus
-from dubio.labels.splits import check_trainable
+from dubio.labels.splits import check_trainable, divisible
 from dubio.metrics import Evaluation, evaluate
 from dubio.report import Findings, write_report
 from dubio.results import Output, Predictions, Workspace
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 TEST_SHARE = 0.2
 PRODUCTS = ("model.safetensors", "run.json", "metrics.json", "audit.csv", "report.html")
+_ONE_PATIENT = "All the training samples are one patient's, so there is no cross-validation and no audit."
 
 
 class Scored(Protocol):
@@ -116,6 +117,7 @@ def _write(
         history=fitted.history,
         samples=data.samples,
         settings=described(settings, data.samples, fitted.run.description),
+        lead=[] if divisible(labels) else [_ONE_PATIENT],
         notes=fitted.run.decision.described(labels.classes),
         simulated=simulated,
     )
