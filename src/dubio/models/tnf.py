@@ -203,7 +203,8 @@ class TnfNetwork(Network):
         linear = [*self.classifier.parameters(), *self.alpha_from_cells.parameters()]
         if self.encoder is None:
             return [(branch, 1.0), (linear, _LINEAR_RATE)]
-        return [(branch + linear, 1.0), (list(self.encoder.parameters()), 0.15)]
+        slowly = 0.15 if any(isinstance(module, nn.BatchNorm2d) for module in self.encoder.modules()) else 0.01
+        return [(branch + linear, 1.0), (list(self.encoder.parameters()), slowly)]
 
     def _infer(self, function: Callable[[Tensor, Tensor], Tensor], samples: Samples, rows: IntArray) -> Tensor:
         polymers = self.polymers(samples, rows)

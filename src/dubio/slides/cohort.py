@@ -89,7 +89,7 @@ def grid_of(entry: Entry, tiling: Tiling) -> Grid:
 
 def outlines_of(entry: Entry, grid: Grid, naming: Naming) -> Outlines | None:
     """A slide's outlines, if it has a file of them."""
-    return entry.outlines and read_outlines(entry.outlines, grid, naming, entry.label)
+    return read_outlines(entry.outlines, grid, naming, entry.label) if entry.outlines else None
 
 
 def _own_mpp(entry: Entry) -> float:

@@ -37,25 +37,34 @@ class Annotated:
 
     def depths(self, rows: IntArray) -> FloatArray | None:
         """Some tiles' depth inside the outlines, if there is healthy tissue on their other side."""
-        return self.outlines.depths(self.grid.take(rows)) if self.outside else None
+        return self.outlines.depths(self.grid.take(rows)) if self.outside and len(rows) else None
 
 
-def annotate(table: SlideTable, grids: Mapping[Entry, Grid], naming: Naming, *, partly: bool) -> list[Annotated]:
-    """Read each slide's outlines. If the slides are only `partly` annotated, tissue outside them is unlabelled."""
-    annotated = []
+def annotate(
+    table: SlideTable, grids: Mapping[Entry, Grid], naming: Naming, *, partly: bool, scoring: bool = False
+) -> list[Annotated]:
+    """Read each slide's outlines. If the slides are only `partly` annotated, tissue outside them is unlabelled.
+
+    A slide that is only for `scoring`, as in the test split, may have a grade and no outlines.
+    """
+    annotated, split = [], table.labels.split
     for entry, grid in grids.items():
         try:
             outlines = outlines_of(entry, grid, naming) or Outlines({}, naming.background)
         except InputError as error:
             raise table.table.error(entry.row, str(error)) from error
         healthy = name_key(entry.label) == name_key(naming.background)
-        if not outlines.regions and not healthy and (outlines.blank or entry.label):
-            lack = (
-                f"{entry.outlines} holds no outlines that count" if entry.outlines else f"{entry.name} has no outlines"
+        # Where all that was drawn is ignored, someone has still looked at the slide and found nothing else.
+        silent = not outlines.regions and not healthy and (outlines.blank or bool(entry.label))
+        only_scored = scoring or (split is not None and split[entry.row] != "train")
+        if silent and not (only_scored and entry.label):
+            raise table.table.error(
+                entry.row,
+                f"{entry.outlines or entry.name} has no outlines{'' if outlines.blank else ' that count'}. Add them, "
+                f"remove the row or, if the slide is healthy, set its label to {naming.background!r}. "
+                "--background names the healthy class.",
             )
-            advice = f"Add them, remove the row or, if the slide is healthy, set its label to {naming.background!r}."
-            raise table.table.error(entry.row, f"{lack}. {advice} --background names the healthy class.")
-        annotated.append(Annotated(entry, grid, outlines, outside=healthy or not partly))
+        annotated.append(Annotated(entry, grid, outlines, outside=healthy or not (partly or silent)))
     return annotated
 
 

@@ -3,7 +3,6 @@
 import math
 import os
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import pairwise, product
 from pathlib import Path
 
@@ -14,11 +13,12 @@ from PIL import Image
 from dubio.base.arrays import Array
 from dubio.base.cache import fingerprint
 from dubio.base.errors import InputError
-from dubio.inputs.pixels import decode
+from dubio.slides.handles import Handles
 
 Box = tuple[int, int, int, int]
 """Left, top, right and bottom, in level-0 pixels."""
 
+_HANDLES = Handles()
 _WHITE = (255, 255, 255)
 _PIECE_PIXELS = 2048
 _IDENTITY_BYTES = 2**20
@@ -71,7 +71,7 @@ class Slide:
 
     def read(self, box: Box, width: int, height: int) -> Array:
         """A region as (height, width, 3) bytes. What was not scanned is white."""
-        source = _source(self.path, self.key)
+        source = _HANDLES.get(self.path, self.key)
         left, top, right, bottom = box
         scale_x, scale_y = (right - left) / width, (bottom - top) / height
         # A level's stated factor is seldom whole: 4.0003 must still serve a request for 4.
@@ -97,18 +97,18 @@ class Slide:
         corner: tuple[int, int],
         extent: tuple[float, float],
         size: tuple[int, int],
-    ) -> Image.Image:
+    ) -> Array:
         width, height = (max(1, round(length / source.level_downsamples[level])) for length in extent)
         try:
             region = source.read_region(corner, level, (width, height))
         except openslide.OpenSlideError as error:
-            _source.cache_clear()  # After one error, an OpenSlide handle fails every call.
+            _HANDLES.forget(self.path, self.key)
             damage = DamagedSlideError(f"{self.path} is damaged near x = {corner[0]}, y = {corner[1]}: {error}.")
             damage.path = self.path
             raise damage from error
         piece = Image.new("RGB", region.size, _WHITE)
         piece.paste(region, mask=region)
-        return piece.resize(size, Image.Resampling.BILINEAR, reducing_gap=2)
+        return np.asarray(piece.resize(size, Image.Resampling.BILINEAR, reducing_gap=2))
 
 
 def open_slide(path: Path, mpp: float | None = None) -> Slide:
@@ -117,7 +117,7 @@ def open_slide(path: Path, mpp: float | None = None) -> Slide:
         raise InputError(f"{path} is a folder, not a slide." if path.is_dir() else f"{path} does not exist.")
     try:
         key = slide_key(path)
-        source = _source(path, key)
+        source = _HANDLES.get(path, key)
     except (OSError, openslide.OpenSlideError) as error:
         raise InputError(f"{path} cannot be read as a slide: {error}.") from error
     mpp = mpp or _recorded_mpp(path, source)
@@ -134,18 +134,6 @@ def open_slide(path: Path, mpp: float | None = None) -> Slide:
 def slide_key(path: Path) -> str:
     """A fingerprint of a slide's content, or nothing if the file may not be read."""
     return fingerprint(path, _companions(path)) if os.access(path, os.R_OK) else ""
-
-
-@lru_cache(maxsize=8)
-def _source(path: Path, key: str) -> openslide.AbstractSlide:
-    """The open file. `key` is there so that a file which has changed is opened again."""
-    if openslide.OpenSlide.detect_format(path):
-        return openslide.OpenSlide(path)
-    pixels = decode(path)
-    if pixels.dtype != np.uint8:
-        # Cameras of 12 or 14 bits write 16-bit files. In brightfield, the brightest pixel is white.
-        pixels = (pixels * np.float32(255 / max(pixels.max(), 1))).round().clip(0, 255).astype(np.uint8)
-    return openslide.ImageSlide(Image.fromarray(pixels.squeeze(2) if pixels.shape[2] == 1 else pixels))
 
 
 def _companions(path: Path) -> list[tuple[str, int, int]]:

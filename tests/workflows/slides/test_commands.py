@@ -242,3 +242,9 @@ def test_tnf_is_refused_for_what_is_no_slide(tmp_path):
     labels = pd.DataFrame({"label": ["a", "b"] * 20})
     with pytest.raises(InputError, match="dubio slide train"):
         dubio.train(labels, tmp_path, features=np.random.default_rng(0).random((40, 3)), method="tnf")
+
+
+def test_slides_with_a_grade_and_no_outlines_are_scored_whole_and_never_as_healthy(data, run, tmp_path):
+    metrics = dubio.evaluate(run, table_of(data).drop(columns="outlines"), tmp_path).metrics
+    assert list(metrics) == ["slides"]
+    assert metrics["slides"]["confusion"] == [[0, 0, 0], [0, 1, 0], [0, 0, 1]]

@@ -82,7 +82,9 @@ class Outlines:
             return np.full(len(grid), np.nan)
         edges = shapely.STRtree(shapely.linestrings(np.stack([points[:-1][joined], points[1:][joined]], axis=1)))
         _, distances = edges.query_nearest(shapely.points(grid.centres), return_distance=True, all_matches=False)
-        return np.where(shapely.contains_xy(self.lesions, *grid.centres.T), distances, -distances) / grid.side
+        return np.where(
+            shapely.contains_xy(self.lesions, *grid.centres.T), distances / grid.side, -distances / grid.side
+        )
 
 
 def read_outlines(path: Path, grid: Grid, naming: Naming, label: str = "") -> Outlines:

@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dubio.base.arrays import Array, FloatArray, IntArray
+from dubio.base.arrays import Array, FloatArray, IntArray, TextArray
 from dubio.base.errors import InputError, listing
 from dubio.base.files import write_json
 from dubio.base.progress import say
 from dubio.labels import Columns, Labels
 from dubio.metrics.bootstrap import ratio
-from dubio.report import Findings, counted, decimal, percent, write_report
+from dubio.report import Findings, Page, counted, decimal, write_report
 from dubio.results import Job, Output, Predictions, Workspace, produce
 from dubio.slides.cohort import PROBLEMS, Problems, check_resolutions, grid_of
-from dubio.slides.labelling import Annotated, annotate, classes_of, naming_for, tile_labels
+from dubio.slides.labelling import Annotated, annotate, naming_for, tile_labels
+from dubio.slides.maps import SlideMap
 from dubio.slides.scoring import given_grade, score_grades, score_tiles
 from dubio.slides.sections import grades_section, overlap_section, problems_section
 from dubio.slides.table import Entry, SlideSource, SlideTable, read_slide_table
@@ -25,6 +26,7 @@ from dubio.tables.table import name_key
 from dubio.workflows.common import groups_by
 from dubio.workflows.slides.model import SlideModel
 
+_TITLE = "Slide evaluation"
 _PRODUCTS = ("metrics.json", "slides.csv", PROBLEMS, "report.html")
 
 
@@ -47,55 +49,75 @@ def evaluate_slides(
     table = read_slide_table(slides, columns)
     groups = groups_by(table.table, by)
     model = SlideModel.load(run, device)
-    outlining, classes = model.outlining(rename), model.run.classes
+    outlining = model.outlining(rename)
 
     def make(work: Workspace) -> list[str]:
         problems, entries = Problems(), _to_score(table)
         check_resolutions(entries)
         grids = problems.each(lambda entry: grid_of(entry, model.tiling), entries, "Finding tissue")
-        naming = naming_for(table, outlining.background, outlining.rename, classes)
-        annotated = {slide.entry: slide for slide in annotate(table, grids, naming, partly=outlining.partly)}
-        _check_classes(list(annotated.values()), classes)
+        naming = naming_for(table, outlining.background, outlining.rename, model.run.classes)
+        annotated = annotate(table, grids, naming, partly=outlining.partly, scoring=True)
+        _check_classes(annotated, model.run.classes)
         maps = problems.each(lambda entry: model.map(grids[entry]), list(grids), "Mapping")
-        scored = [annotated[entry] for entry in maps]
-
-        labels = tile_labels(
-            table, [(each, np.arange(len(each.grid)), each.shares(classes)) for each in scored], classes
-        )
-        rows = np.array([entry.row for entry in maps])
-        of_tile = np.repeat(rows, [len(slide.grid) for slide in scored])[labels.labelled]
-        probabilities = np.concatenate([each.probabilities for each in maps.values()])
-        predictions = Predictions(labels.items, classes, probabilities, np.ones(len(labels), bool), model.run.decision)
-        labels, predictions = _as_test(labels.take(labels.labelled)), predictions.take(labels.labelled)
-        tiles = score_tiles(labels, predictions, seed, by={column: each[of_tile] for column, each in groups.items()})
-
-        given, found = [given_grade(slide, classes) for slide in scored], [each.grade() for each in maps.values()]
-        grades = score_grades(replace(table.labels.take(rows), classes=classes), given, found, seed)
-        seen = [model.trained_on(slide.grid.slide) for slide in scored]
-        results = {"given": given, "grade": found, "in_sample": seen} | _by_slide(labels, predictions, of_tile, rows)
-        carried = table.table.take(rows).carried(work.folder, without=results)
-        work.write_table("slides.csv", pd.concat([carried.pop("slide"), pd.DataFrame(results), carried], axis=1))
-        write_json(work.staged / "metrics.json", tiles.as_json() | {"slides": grades.as_json()})
         problems.write(work)
+        mapped = [(slide, maps[slide.entry]) for slide in annotated if slide.entry in maps]
+        return _write(work, table, model, mapped, problems, groups, seed)
 
-        right = sum(map(str.__eq__, given, found))
-        notes = [
-            f"The samples are tiles. Their Dice with the outlines is {decimal(tiles.dice.value)}, and {right:,} of "
-            f"{counted(len(scored), 'slide')} ({percent(right / len(scored), 0)}) got the given grade.",
-            *[f"The model was trained on {sum(seen):,} of these slides, so the scores flatter it."] * any(seen),
-            *problems.sentences,
-        ]
-        sections = [overlap_section(tiles), grades_section(grades, classes), problems_section(problems)]
-        simulated = bool(model.run.provenance.get("simulated"))
-        findings = Findings(
-            "Slide evaluation", labels, tiles.evaluation, notes=notes, sections=sections, simulated=simulated
-        )
-        return write_report(work.staged / "report.html", findings)
-
-    job = Job(
-        "evaluate", (model.files, table.fingerprint, outlining, by, seed), _PRODUCTS, [*model.files, *table.files]
-    )
+    depends_on = (model.files, table.fingerprint, outlining, list(groups), seed)
+    job = Job("evaluate", depends_on, _PRODUCTS, [*model.files, *table.files])
     return produce(output, job, make, overwrite=overwrite)
+
+
+def _write(
+    work: Workspace,
+    table: SlideTable,
+    model: SlideModel,
+    mapped: Sequence[tuple[Annotated, SlideMap]],
+    problems: Problems,
+    groups: Mapping[str, TextArray],
+    seed: int,
+) -> list[str]:
+    """Score the maps, and write the products."""
+    classes, rows = model.run.classes, np.array([slide.entry.row for slide, _ in mapped])
+    given, found = [given_grade(slide, classes) for slide, _ in mapped], [each.grade() for _, each in mapped]
+    grades = score_grades(replace(table.labels.take(rows), classes=classes), given, found, seed)
+    seen = [model.trained_on(slide.grid.slide) for slide, _ in mapped]
+    labels, predictions, of_tile = _labelled_tiles(table, mapped)
+    results = {"given": given, "grade": found, "in_sample": seen} | _by_slide(labels, predictions, of_tile, rows)
+    carried = table.table.take(rows).carried(work.folder, without=results)
+    work.write_table("slides.csv", pd.concat([carried.pop("slide"), pd.DataFrame(results), carried], axis=1))
+
+    notes = [
+        f"{sum(map(str.__eq__, given, found)):,} of {counted(len(mapped), 'slide')} got the given grade.",
+        *[f"The model was trained on {sum(seen):,} of these slides, so the scores flatter it."] * any(seen),
+        *problems.sentences,
+    ]
+    sections = [grades_section(grades, classes), problems_section(problems)]
+    report, simulated = work.staged / "report.html", bool(model.run.provenance.get("simulated"))
+    if not len(labels):
+        write_json(work.staged / "metrics.json", {"slides": grades.as_json()})
+        Page(_TITLE, notes, sections, simulated=simulated).write(report)
+        return notes
+    tiles = score_tiles(labels, predictions, seed, by={column: values[of_tile] for column, values in groups.items()})
+    write_json(work.staged / "metrics.json", tiles.as_json() | {"slides": grades.as_json()})
+    notes.insert(0, f"The samples are tiles. Their Dice with the outlines is {decimal(tiles.dice.value)}.")
+    sections.insert(0, overlap_section(tiles))
+    findings = Findings(_TITLE, labels, test=tiles.evaluation, notes=notes, sections=sections, simulated=simulated)
+    return write_report(report, findings)
+
+
+def _labelled_tiles(
+    table: SlideTable, mapped: Sequence[tuple[Annotated, SlideMap]]
+) -> tuple[Labels, Predictions, IntArray]:
+    """The tiles of which the outlines say something: their labels, their predictions and their slides' rows."""
+    first = mapped[0][1]
+    whole = [(slide, np.arange(len(slide.grid)), slide.shares(first.classes)) for slide, _ in mapped]
+    labels = tile_labels(table, whole, first.classes)
+    labels = replace(labels, split=np.full(len(labels), "test", dtype=object))
+    probabilities = np.concatenate([each.probabilities for _, each in mapped])
+    predictions = Predictions(labels.items, first.classes, probabilities, labels.labelled, first.decision)
+    of_tile = np.concatenate([np.full(len(slide.grid), slide.entry.row) for slide, _ in mapped])
+    return labels.take(labels.labelled), predictions.take(labels.labelled), of_tile[labels.labelled]
 
 
 def _to_score(table: SlideTable) -> Sequence[Entry]:
@@ -107,12 +129,9 @@ def _to_score(table: SlideTable) -> Sequence[Entry]:
 
 
 def _check_classes(slides: Sequence[Annotated], classes: Sequence[str]) -> None:
-    if unknown := [name for name in classes_of(slides, classes[0]) if name_key(name) not in map(name_key, classes)]:
-        raise InputError(f"The outlines name {listing(unknown)}, but the model has only {listing(classes, 20)}.")
-
-
-def _as_test(labels: Labels) -> Labels:
-    return replace(labels, split=np.full(len(labels), "test", dtype=object))
+    named = {name for slide in slides for name in slide.outlines.regions or [slide.entry.label] if name}
+    if unknown := sorted(name for name in named if name_key(name) not in map(name_key, classes)):
+        raise InputError(f"The slides are marked {listing(unknown)}, but the model has only {listing(classes, 20)}.")
 
 
 def _by_slide(labels: Labels, predictions: Predictions, of_tile: IntArray, rows: IntArray) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -111,7 +112,7 @@ def _train(work: Workspace, cohort: Cohort, problems: Problems, settings: Settin
     write_json(work.staged / "metrics.json", metrics_json(test, held_out))
     frame = cohort.frame(tiles, labels, work.folder)
     work.write_table(TILES, frame)
-    audit = evidence and judge(labels, evidence)
+    audit = judge(labels, evidence) if evidence else None
     if audit:
         places = frame.drop(columns=[f"p_{name}" for name in labels.classes])
         write_audit(work, audit, Sheet(labels, replace(Table.of(places), folder=work.folder)))
@@ -121,8 +122,8 @@ def _train(work: Workspace, cohort: Cohort, problems: Problems, settings: Settin
     findings = Findings(
         title=f"A model trained on {provenance['table']}",
         labels=labels,
-        test=test and test.evaluation,
-        cross_validated=held_out and held_out.evaluation,
+        test=test.evaluation if test else None,
+        cross_validated=held_out.evaluation if held_out else None,
         audit=audit,
         history=fitted.history,
         samples=tiles,
@@ -145,8 +146,8 @@ def _roughness(fitted: Fitted, tiling: Tiling) -> list[str]:
     networks = [network for network in fitted.run.networks if isinstance(network, TnfNetwork)]
     if not networks:
         return []
-    margin_um = np.mean([float(network.margin) for network in networks]) * tiling.side_um
-    healthy = percent(np.mean([float(network.healthy_share) for network in networks]), 0)
+    margin_um = fmean(float(network.margin) for network in networks) * tiling.side_um
+    healthy = percent(fmean(float(network.healthy_share) for network in networks), 0)
     reach = f", and that they reach about {margin_um:,.0f} µm past the lesions" if margin_um else ""
     return [
         f"TNF estimates that {healthy} of the tissue inside the outlines is healthy{reach}. "
