@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from dubio.cli.cluster import Cluster
 from dubio.cli.shared import Jobs, OutputFolder, Overwrite, Seed, announce, running
 
 app = typer.Typer(help="Find emboli in transcranial Doppler recordings.", no_args_is_help=True, rich_markup_mode=None)
@@ -29,6 +30,7 @@ def detect(
         bool, typer.Option("--allow-truncated", help="Analyse a file that ends early as far as it goes.")
     ] = False,
     jobs: Jobs = 1,
+    cluster: Cluster = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Find, measure and count the emboli in recordings."""
@@ -36,7 +38,9 @@ def detect(
 
     with running():
         detection = Detection(threshold, layout, probe_mhz, angle, allow_truncated)
-        result = detect_emboli(recordings, output, detection, model=model, truth=truth, jobs=jobs, overwrite=overwrite)
+        result = detect_emboli(
+            recordings, output, detection, model=model, truth=truth, jobs=jobs, cluster=cluster, overwrite=overwrite
+        )
     announce(result)
 
 

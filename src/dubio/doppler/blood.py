@@ -98,8 +98,8 @@ def model_blood(block: Block) -> Blood | None:
     steadied = uniform_filter1d(block.totals / swing[phase], 3)
     level = _running_median(steadied, calm, framing.count(2.0))
     surge = (0.9 * _running_median(steadied, calm, framing.count(0.4)) / level).clip(min=1)
-    # Beside something loud, or a gap, the place in the heartbeat is a guess.
-    surge[maximum_filter1d(~calm, 9)] *= 1.7
+    # Beside something loud, a gap or an end, the place in the heartbeat is a guess.
+    surge[maximum_filter1d(~calm, 9, mode="constant", cval=True)] *= 1.7
     quiet = calm & ~maximum_filter1d(block.totals > 3.3 * level * swing[phase], 5)
     members = np.zeros((len(swing), len(phase)), np.float32)
     members[phase, np.arange(len(phase))] = quiet / level

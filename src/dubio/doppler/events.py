@@ -10,6 +10,7 @@ from dubio.base.arrays import FloatArray
 from dubio.doppler.block import Block
 from dubio.doppler.blood import Blood
 from dubio.doppler.frames import WALL_HZ, mirrored
+from dubio.doppler.layouts import Layout
 from dubio.doppler.transients import Transient
 
 LONGEST_EMBOLUS_MS = 300.0
@@ -27,7 +28,7 @@ class Event:
     Attributes
     ----------
     time_s, start_s, end_s
-        Its peak, and where it comes out of the blood and goes back.
+        The middle of its peak, and where it comes out of the blood and goes back.
     duration_ms
         How long it stays 3 dB over the blood and within 20 dB of its peak.
     intensity_db
@@ -72,39 +73,42 @@ def measure(block: Block, blood: Blood, transients: Sequence[Transient]) -> list
     for transient, level, (frequency_hz, spread_hz, one_way) in zip(transients, levels, tones, strict=True):
         first, stop = transient.frames.start * framing.hop, (transient.frames.stop + 1) * framing.hop
         # Beside a faint event, speckle may well be louder than it.
-        core = transient.core.start * framing.hop
-        peak = core + int(block.envelope[core : (transient.core.stop + 1) * framing.hop].argmax())
-        sounding = np.count_nonzero(block.envelope[first:stop] >= max(2 * level, block.envelope[peak] / 100))
-        clipped = block.clipped[slice(*block.clipped.searchsorted((first, stop)))]
-        # Clipping flattens the top, and the true peak is in the middle of it.
-        moment = int(clipped[len(clipped) // 2]) if len(clipped) > _CLIPPED_SAMPLES else peak
+        core_start = transient.core.start * framing.hop
+        core = block.envelope[core_start : (transient.core.stop + 1) * framing.hop]
+        peak = core.max()
+        # Where a top is flat or clipped, its highest sample is anywhere on it; its middle is where it belongs.
+        top = np.flatnonzero(core >= 0.6 * peak)
+        sounding = np.count_nonzero(block.envelope[first:stop] >= max(2 * level, peak / 100))
+        clipped_from, clipped_to = block.clipped.searchsorted((first, stop))
         event = Event(
-            time_s=(block.start + moment) / framing.sample_rate,
+            time_s=(block.start + core_start + int(top[len(top) // 2])) / framing.sample_rate,
             start_s=(block.start + first) / framing.sample_rate,
             end_s=(block.start + stop) / framing.sample_rate,
             duration_ms=1000 * sounding / framing.sample_rate,
-            intensity_db=float(10 * np.log10(block.envelope[peak] / level)),
+            intensity_db=float(10 * np.log10(peak / level)),
             frequency_hz=float(frequency_hz),
             spread_hz=float(spread_hz),
             one_way=float(one_way),
-            clipped=len(clipped) > _CLIPPED_SAMPLES,
+            clipped=bool(clipped_to - clipped_from > _CLIPPED_SAMPLES),
         )
         if sounding:
-            events.append(replace(event, objection=objection(event, directional=block.survey.layout.directional)))
+            events.append(replace(event, objection=objection(event, block.survey.layout)))
     return events
 
 
-def objection(event: Event, *, directional: bool) -> str:
+def objection(event: Event, layout: Layout) -> str:
     """Why an event is no embolus, or nothing if it is one: brief, clear of the lowest frequencies, and one way."""
-    shift_hz = abs(event.frequency_hz)
+    shift_hz, directional = abs(event.frequency_hz), layout.directional
     # A knock of a few cycles may lean one way by chance; at the blood's speed, only crosstalk goes the other way.
-    least_one_way = float(np.interp(shift_hz, (300, 600), (0.85, 0.72)))
-    if event.clipped and shift_hz > 350 and event.spread_hz < 0.4 * shift_hz:
-        least_one_way = 0.55  # Clipping holds a tone back while its crosstalk goes on growing.
+    least_one_way = float(np.interp(shift_hz, (450, 800), (0.87, 0.77)))
+    if event.intensity_db < 12:
+        least_one_way -= 0.07  # Speckle is then a good part of what is measured.
+    if layout.separated and event.clipped and shift_hz > 350 and event.spread_hz < 0.4 * shift_hz:
+        least_one_way = 0.55  # Clipping holds a tone back while its crosstalk in the other channel grows.
     if shift_hz < (_SLOWEST_EMBOLUS_HZ if directional else _SLOWEST_IN_MONO_HZ):
         return "low frequency"
     if event.one_way < least_one_way:
-        return "both ways" if directional else "low frequency"
+        return "both ways" if directional else "broadband"
     if event.duration_ms >= LONGEST_EMBOLUS_MS:
         return "too long"
     # With no direction to go by, an embolus must be a tone: no wider than its brevity and a sweep explain.

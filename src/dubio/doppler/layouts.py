@@ -24,6 +24,8 @@ class Layout:
         The reverse.
     directional
         Whether forward flow can be told from reverse.
+    separated
+        Whether each direction has a channel of its own.
     """
 
     name: str
@@ -31,6 +33,7 @@ class Layout:
     convert: Callable[[FloatArray], Array]
     store: Callable[[Array], FloatArray]
     directional: bool = True
+    separated: bool = False
 
 
 def _quadrature(signal: FloatArray) -> FloatArray:
@@ -77,12 +80,19 @@ _ALL = (
         lambda x: _complex(x[:, 0], -x[:, 1]),
         lambda signal: _channels(signal.conj()),
     ),
-    Layout("forward-reverse", "forward/reverse audio, forward on the left", lambda x: _separated(*x.T), _directions),
+    Layout(
+        "forward-reverse",
+        "forward/reverse audio, forward on the left",
+        lambda x: _separated(*x.T),
+        _directions,
+        separated=True,
+    ),
     Layout(
         "reverse-forward",
         "forward/reverse audio, forward on the right",
         lambda x: _separated(*x.T[::-1]),
         lambda signal: _directions(signal)[:, ::-1],
+        separated=True,
     ),
     Layout("mono", "mono, so direction is unavailable", _mono, lambda z: z.real[:, None], directional=False),
 )

@@ -20,18 +20,18 @@ from dubio.doppler.frames import Framing, power_of
 
 # Scores are powers over the blood's mean in the same filter, so speckle passes s with a chance of exp(-s).
 # An hour offers some 10^8 tries.
-SIGNIFICANT = 19.5
+SIGNIFICANT = 18.2
 _WORTH_A_LOOK = 7.0
 _STILL_SOUNDING = 5.0
 _BEYOND_DOUBT = 60.0
-_TONE_REACH_S = 0.044
-# Gaussian tones: (σ in ms, delays in ms, detunings in Hz, sweeps in Hz/s). The steps lose at most 15% of a score.
+_TONE_REACH_S = 0.028
+# Gaussian tones: (σ in ms, handicap, delays in ms, detunings in Hz, sweeps in Hz/s), in steps that lose at most 15% of
+# a score. A long embolus has score to spare, so the long tones are asked for more, and the brief ones for less.
 _TONES = (
-    (1, np.linspace(-6, 6, 13), (-260, -130, 0, 130, 260), (0,)),
-    (2, np.linspace(-6, 6, 7), (-65, 0, 65), (0,)),
-    (4, np.linspace(-6, 6, 5), (-35, 0, 35), (0,)),
-    (8, (-7, 0, 7), np.linspace(-36, 36, 5), (-3000, 0, 3000)),
-    (16, (-8, 8), np.linspace(-40, 40, 9), (-900, 0, 900)),
+    (1, 1.0, np.linspace(-6, 6, 13), (-260, -130, 0, 130, 260), (0,)),
+    (2, 1.0, np.linspace(-6, 6, 7), (-65, 0, 65), (0,)),
+    (4, 1.06, np.linspace(-6, 6, 5), (-35, 0, 35), (0,)),
+    (8, 1.17, (-7, 0, 7), np.linspace(-36, 36, 5), (-3000, 0, 3000)),
 )
 
 
@@ -66,23 +66,16 @@ def find_transients(block: Block, blood: Blood) -> list[Transient]:
 
 @lru_cache(maxsize=4)
 def _tone_bank(framing: Framing) -> tuple[Array, FloatArray, Array]:
-    """The (samples, tones) filters, their (bins, tones) power response, and each bin's (bins, samples) carrier."""
+    """The (samples, tones) filters, their (bins, tones) power response, and a cycle of the first bin's carrier."""
     reach = round(_TONE_REACH_S * framing.sample_rate)
     times = np.arange(-reach, reach + 1) / framing.sample_rate
-    tones = np.array(
-        [
-            np.exp(
-                -0.5 * ((times - delay / 1e3) / (sigma / 1e3)) ** 2
-                + 2j * np.pi * (detuning + sweep * times / 2) * times
-            )
-            for sigma, delays, detunings, sweeps in _TONES
-            for delay, detuning, sweep in product(delays, detunings, sweeps)
-        ]
-    )
+    grid = [(sigma, handicap, *each) for sigma, handicap, *steps in _TONES for each in product(*map(np.array, steps))]
+    sigma, handicap, delay, detuning, sweep = np.array(grid).T[..., None]
+    tones = np.exp(-0.5 * ((1000 * times - delay) / sigma) ** 2 + 2j * np.pi * (detuning + sweep * times / 2) * times)
     # The response is finer than a bin: work it out on a finer grid, and give each bin its part.
     finer = 9
     response = np.roll(power_of(fft.fft(tones, finer * framing.size)), finer // 2, axis=1)
-    response = response.reshape(len(tones), framing.size, finer).mean(axis=2)
+    response = response.reshape(len(tones), framing.size, finer).mean(axis=2) * handicap
     cycle = np.exp(-2j * np.pi * np.arange(framing.size) / framing.size).astype(np.complex64)
     return tones.conj().T.astype(np.complex64), response.T.astype(np.float32), cycle
 
@@ -110,7 +103,8 @@ def _tail_weight(block: Block, blood: Blood, significant: BoolArray) -> float:
     if (count := int(np.count_nonzero(tested))) < 2000:
         return 1.1  # With so little blood to learn from, its mean is itself in doubt.
     passed = int(np.count_nonzero(tested & (block.powers[calm] > 6 * to_beat)))
-    return max(1.0, 6 / float(np.log(count / max(passed, 1))))
+    # A tail that is heavy at 6 is heavier still at 18.
+    return max(1.0, 6 / float(np.log(count / max(passed, 1)))) ** 2
 
 
 def _grouped(peaks: IntArray, strength: FloatArray, shifts_hz: FloatArray) -> list[Transient]:

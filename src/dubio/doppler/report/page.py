@@ -11,6 +11,7 @@ from dubio.doppler.layouts import LAYOUTS
 from dubio.doppler.marks import WITHIN_S, Comparison
 from dubio.doppler.physics import PAPER_PROBE_MHZ
 from dubio.doppler.report.cards import event_blocks
+from dubio.doppler.report.media import write_with_media
 from dubio.doppler.report.naming import clock, short_names
 from dubio.doppler.report.plots import threshold_charts, timeline
 from dubio.doppler.report.ringelstein import ringelstein_items
@@ -35,11 +36,12 @@ def write_report(
         Section("Recordings", [_recordings_grid(batch)]),
         Section("Timeline", _timelines(batch)),
         Section("Against the marks", _marks_blocks(batch, comparison) if comparison else []),
-        Section("Events", event_blocks(batch, path.parent)),
+        Section("Events", event_blocks(batch)),
         Section("Method", [ringelstein_items(batch)]),
     ]
     names = listing(short_names(batch).values(), most=3)
-    Page("Emboli report", summary, sections, [_headline(batch)], names, simulated or simulated_model).write(path)
+    page = Page("Emboli report", summary, sections, [_headline(batch)], names, simulated or simulated_model)
+    write_with_media(path, page.html(), batch.hits)
     return [*summary, "These recordings are simulated."] if simulated else summary
 
 
@@ -89,6 +91,8 @@ def _cautions(batch: Batch) -> list[str]:
         f"Read as {LAYOUTS[str(layout)].description}: {listing(own, most=3)}."
         for layout, own in named.groupby(recordings["layout"], sort=False)
     ]
+    if (recordings["layout"] == "mono").any():
+        sentences.append("Without direction, more artifacts pass for emboli. Listen to the slowest ones.")
     if len(flowless := named[recordings["usable_minutes"] == 0]):
         sentences.append(f"No blood flow can be heard in {listing(flowless)}, so nothing there counts towards a rate.")
     if len(cut := named[recordings["truncated"] == "true"]):

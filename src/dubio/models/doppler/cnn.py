@@ -27,7 +27,7 @@ class SpectrogramCnn(WindowedNetwork):
         super().__init__(length)
         self.body = nn.Sequential(*(_block(before, after) for before, after in pairwise(_PAPER_FILTERS)))
         self.classifier = nn.Linear(_PAPER_FILTERS[-1] * _PAPER_IMAGE[0] * _PAPER_IMAGE[1] // 4**4, classes)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def picture(self, windows: Tensor) -> Tensor:
         """The (windows, 3, 224, 96) spectrogram in dB, clipped as in the paper, in the "jet" colours."""
@@ -63,7 +63,7 @@ class CompactSpectrogramCnn(WindowedNetwork):
         self.body = nn.Sequential(*(_block(*pair, pool=pair[1] != filters[-1]) for pair in pairwise(filters)))
         pooled = 2 * filters[-1]
         self.classifier = nn.Sequential(nn.BatchNorm1d(pooled), nn.Dropout(0.1), nn.Linear(pooled, classes))
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def score(self, windows: Tensor) -> Tensor:
         """The logits of each window's spectrogram."""

@@ -70,6 +70,7 @@ def detect_emboli(
     model: str | os.PathLike[str] | None = None,
     truth: TableSource | None = None,
     jobs: int = 1,
+    cluster: str | None = None,
     overwrite: bool = False,
 ) -> Output:
     """Find, measure and count the emboli in recordings, and write a report.
@@ -84,6 +85,8 @@ def detect_emboli(
         A run that was trained on clips, to give each event class probabilities.
     truth
         A table of a laboratory's own marks, with `recording` and `time_s`, to score the detector against.
+    jobs, cluster
+        How many processes share the recordings, or the address of a Dask scheduler whose workers do.
     """
     detection = detection or Detection()
     table, entries = read_recordings(
@@ -105,7 +108,7 @@ def detect_emboli(
             )
             for number, entry in enumerate(entries, start=1)
         ]
-        results = _analyse_all(assignments, jobs)
+        results = _analyse_all(assignments, jobs, cluster)
         batch = Batch.of(given, assignments, results)
         if run is not None:
             batch = replace(batch, hits=with_predictions(batch.hits, _predict(run, batch, work)), classes=run.classes)
@@ -119,9 +122,9 @@ def detect_emboli(
     return produce(output, Job("doppler detect", depends_on, _PRODUCTS, read), make, overwrite=overwrite)
 
 
-def _analyse_all(assignments: Sequence[Assignment], jobs: int) -> list[Analysis | InputError]:
+def _analyse_all(assignments: Sequence[Assignment], jobs: int, cluster: str | None) -> list[Analysis | InputError]:
     results = []
-    analysed = track(parallel_map(analyse, assignments, jobs), "Analysing recordings", len(assignments))
+    analysed = track(parallel_map(analyse, assignments, jobs, cluster), "Analysing recordings", len(assignments))
     for assignment, result in zip(assignments, analysed, strict=True):
         if isinstance(result, Analysis) and len(assignments) > 1:
             say(f"{assignment.entry.name}: {LAYOUTS[result.layout].description}.")
