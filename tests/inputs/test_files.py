@@ -82,7 +82,7 @@ def test_a_long_signal_is_cut_for_training_and_seen_whole_for_prediction(tmp_pat
     signals = read(tmp_path, *(f"{index}.npy" for index in range(7)))
     assert signals.load(np.array([0, 6]), np.array([0.99, 0.99]))[:, 0].tolist() == [[0, 1, 2, 0], [3, 4, 5, 6]]
     *_, longest = signals.batches(np.arange(7), 64)
-    assert signals.load(longest).tolist() == [[[0, 1, 2, 3, 4, 5, 6, 0]]]
+    assert signals.load(longest).tolist() == [[[0, 1, 2, 3, 4, 5, 6]]]
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def on_cluster(work: Callable[[T], R], tasks: Iterable[T], address: str) -> Iter
                 call = partial(_seated, _Seat(threads[worker], hosts[get_address_host(worker)], Path.cwd()), task)
                 future = client.submit(call, shared, workers=[worker], allow_other_workers=True, pure=False)
                 running[future] = position, worker
-            with contextlib.suppress(TimeoutError):
+            with contextlib.suppress(TimeoutError), client.as_current():
                 distributed.wait(list(running), _LOOK_FOR_WORKERS_SECONDS, return_when="FIRST_COMPLETED")
             for future in [each for each in running if each.done()]:
                 yield running.pop(future)[0], _result(future)

@@ -8,7 +8,7 @@ import typer
 
 import dubio
 from dubio.base.errors import InputError
-from dubio.cli.options import SampleRate, names
+from dubio.cli.options import FeaturesFile, SampleRate, names
 from dubio.cli.shared import Overwrite, announce, running
 
 
@@ -19,6 +19,7 @@ def review(
     classes: Annotated[list[str] | None, names("The answers on offer, such as solid,gas,artifact.")] = None,
     blind: Annotated[bool, typer.Option("--blind", help="Hide given labels and the model from everyone.")] = False,
     sample_rate: SampleRate = None,
+    features: FeaturesFile = None,
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any that is free.")] = 0,
     browser: Annotated[bool, typer.Option("--open", help="Open the page in a browser.")] = False,
@@ -43,7 +44,7 @@ def review(
         if output or correct_test or overwrite:
             raise InputError("--output, --correct-test and --overwrite are about an export. Add --export.")
         server = dubio.open_review(
-            folder, classes=classes or (), blind=blind, sample_rate=sample_rate, host=host, port=port
+            folder, classes=classes or (), blind=blind, sample_rate=sample_rate, features=features, host=host, port=port
         )
     with server, suppress(KeyboardInterrupt):
         typer.echo(server.url)

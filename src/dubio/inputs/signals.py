@@ -19,6 +19,7 @@ from dubio.tables import Table
 MAX_VALUES = 2**25
 
 _BATCH_VALUES = 2**22
+_LENGTHS_PER_WINDOW = 32
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class SignalPreprocessing:
         A complex signal counts as two.
     length
         The samples in a training window, which four signals in five fit into. A shorter signal is repeated to
-        fill it. A longer one is cut at random for training, and seen whole for prediction.
+        fill it, and a longer one is cut at random. Prediction sees each signal at its own length.
     sample_rate
         In Hz, or None for .npy files whose rate was not given.
     """
@@ -43,7 +44,7 @@ class SignalPreprocessing:
 
 
 class Signals(FileSamples):
-    """Signal files, loaded as (n, channels, a whole number of windows) float32."""
+    """Signal files, loaded as (n, channels, time) float32."""
 
     preprocessing: SignalPreprocessing
 
@@ -51,23 +52,29 @@ class Signals(FileSamples):
         super().__init__(paths)
         self.preprocessing = preprocessing
         self._signals = signals
-        self._windows = np.array([-(-signal.shape[1] // preprocessing.length) for signal in signals])
+        # Rounded up a little, so that signals of about one length can share a batch.
+        step = -(-preprocessing.length // _LENGTHS_PER_WINDOW)
+        lengths = np.array([signal.shape[1] for signal in signals])
+        self._lengths = lengths + (preprocessing.length - lengths) % step
 
     def load(self, indices: IntArray, draws: FloatArray | None = None) -> Array:
-        """One window of each signal where there are draws, and else all of them."""
-        length = self.preprocessing.length * (1 if draws is not None else self._windows[indices].max())
+        """One window of each signal where there are draws, and else the whole of it."""
+        length = self.preprocessing.length if draws is not None else self._lengths[indices].max()
         batch = np.empty((len(indices), self.preprocessing.channels, length), np.float32)
         for row, index in enumerate(indices):
             signal = self._signals[index]
-            start = 0 if draws is None else int(draws[row] * (max(signal.shape[1] - length, 0) + 1))
-            signal.take(np.arange(start, start + length), axis=1, mode="wrap", out=batch[row])
+            if draws is None:
+                signal.take(np.arange(length), axis=1, mode="clip", out=batch[row])
+            else:
+                start = int(draws[row] * (max(signal.shape[1] - length, 0) + 1))
+                signal.take(np.arange(start, start + length), axis=1, mode="wrap", out=batch[row])
         return batch
 
     def batches(self, indices: IntArray, size: int) -> Iterator[IntArray]:
-        """Signals with the same number of windows, so that no prediction depends on its batch."""
-        for windows in np.unique(self._windows[indices]):
-            fitting = _BATCH_VALUES // (windows * self.preprocessing.length * self.preprocessing.channels)
-            yield from super().batches(indices[self._windows[indices] == windows], max(1, min(size, fitting)))
+        """Signals of one length, so that no prediction depends on its batch."""
+        for length in np.unique(self._lengths[indices]):
+            fitting = _BATCH_VALUES // (length * self.preprocessing.channels)
+            yield from super().batches(indices[self._lengths[indices] == length], max(1, min(size, fitting)))
 
     def preview(self, index: int) -> Preview:
         """The whole trace."""

@@ -13,7 +13,7 @@ from dubio.models.resnet import ScratchResNet
 from dubio.models.signal import CompactSignalNetwork
 from dubio.models.tnf import TnfNetwork
 
-# Each is built from `classes` and the fields of `SignalPreprocessing`. The first is the default.
+# Each is built from `classes` and the fields of `SignalPreprocessing`.
 SIGNAL_NETWORKS: dict[str, type[Network]] = {
     "compact": CompactSignalNetwork,
     **doppler.NETWORKS,

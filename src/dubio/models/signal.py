@@ -48,7 +48,7 @@ class CompactSignalNetwork(Network):
     def recipe(self, method: str, samples: int) -> Recipe:
         """A short run of Muon."""
         return Recipe(
-            epochs=14,
+            epochs=22,
             batch_size=32,
             learning_rate=6e-3,
             min_steps=150,

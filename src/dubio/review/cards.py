@@ -13,6 +13,8 @@ from dubio.tables.table import name_key
 _MOST_CHOICES = 2000
 _MOST_OPINIONS = 3
 _MOST_FACTS = 60
+# A consensus leaves a trace of every class, which a reviewer who keeps it does not mean to repeat.
+_LEAST_SHARE = 0.005
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Seat:
         given = docket.labels.distributions[index]
         card |= {
             "stated": docket.stated[index],
-            "given": [(docket.labels.classes[at], float(given[at])) for at in np.flatnonzero(given)],
+            "given": [(docket.labels.classes[at], float(given[at])) for at in np.flatnonzero(given > _LEAST_SHARE * given.max())],
         }
         if settling or (own and own.shares):
             card["others"] = [(each.reviewer, list(each.shares.items())) for each in answers.values() if each.shares]

@@ -93,11 +93,10 @@ class Docket:
         return {name: group for name, group in groups.items() if len(group.categories) > 1}
 
     def contradicts(self, index: int, shares: Mapping[str, float]) -> bool:
-        """Whether an answer says that what is stated of an item is wrong. A tie with it does not."""
-        likeliest = [name for name, share in shares.items() if share >= max(shares.values()) - 1e-9]
-        return bool(self.stated[index]) and not any(
-            name in self.fitting and self.fitting[name][index] for name in likeliest
-        )
+        """Whether an answer gives some other class more than it gives what is stated of an item."""
+        fitting = [name for name in shares if name in self.fitting and self.fitting[name][index]]
+        other = max((share for name, share in shares.items() if name not in fitting), default=0)
+        return bool(self.stated[index]) and other > sum(shares[name] for name in fitting) + 1e-9
 
     def offering(self, names: Iterable[str]) -> Self:
         """The same, with these classes on offer too."""

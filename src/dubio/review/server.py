@@ -48,7 +48,7 @@ class Server:
             listener = held.enter_context(_listen(host, port))
             address, port = listener.getsockname()[:2]
             private = ip_address(address).is_loopback
-            name = socket.gethostname() if ip_address(address).is_unspecified else host
+            name = address if private else socket.gethostname() if ip_address(address).is_unspecified else host
             access = Access(
                 secrets.token_urlsafe(24), () if private else {name.casefold(), socket.getfqdn().casefold()}
             )

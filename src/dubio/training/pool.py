@@ -35,6 +35,9 @@ R = TypeVar("R")
 # Those whose loss needs only a batch's logits and targets. Any other method trains alone.
 POOLED_METHODS = frozenset({"auto", "ce", "soft-ce", "sce", "jsd", "geo-jsd", "gce", "lsr", "elr", "nr"})
 
+# Past this many units, a step's values no longer fit the processor's cache. A loss keeps several for each class.
+_MOST_UNITS = 4608
+
 
 def together(fits: Sequence[Callable[[MakeLearner], R]]) -> list[R]:
     """Each fit's result. A fit makes its learners with the function that it is given.
@@ -54,11 +57,8 @@ def together(fits: Sequence[Callable[[MakeLearner], R]]) -> list[R]:
         threading.Thread(target=carry_out, args=(fit, result), daemon=True).start()
         paused.append(pauses.get())
     while any(paused):
-        alike: dict[object, list[_Lesson]] = defaultdict(list)
-        for lesson in filter(None, paused):
-            alike[lesson.likeness].append(lesson)
-        paused = []
-        for lessons in alike.values():
+        groups, paused = _grouped(list(filter(None, paused))), []
+        for lessons in groups:
             for lesson, answer in zip(lessons, _answers(lessons), strict=True):
                 _settle(lesson.answer, answer)
                 paused.append(pauses.get())
@@ -72,11 +72,6 @@ class _Lesson:
     learner: Learner
     task: Task
     answer: Future[list[Learned]] = field(default_factory=Future)
-
-    @property
-    def likeness(self) -> object:
-        """Equal for lessons that can share their batches and their network."""
-        return self.learner.blueprint.options["hidden"], len(self.task.labels), self.task.rows.tobytes()
 
     @property
     def penalties(self) -> list[float]:
@@ -96,6 +91,21 @@ class _PooledLearner(Learner):
         lesson = _Lesson(self, Task(self.samples, labels, trains, self.settings.seed, self.settings.balance))
         self.send(lesson)
         return lesson.answer.result()
+
+
+def _grouped(lessons: Sequence[_Lesson]) -> list[list[_Lesson]]:
+    """Lessons that can share their batches and their network, as many at a time as pays."""
+    alike: dict[object, list[_Lesson]] = defaultdict(list)
+    for lesson in lessons:
+        alike[lesson.learner.blueprint.options["hidden"], len(lesson.task.labels), lesson.task.rows.tobytes()].append(
+            lesson
+        )
+    groups = []
+    for same in alike.values():
+        options = same[0].learner.blueprint.options
+        most = max(1, _MOST_UNITS // (len(same[0].task.trains) * max(options["hidden"], 4 * options["classes"])))
+        groups += [same[start : start + most] for start in range(0, len(same), most)]
+    return groups
 
 
 def _settle(future: Future[R], work: Callable[[], R]) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dubio.base.errors import require_extra
+from dubio.inputs import ArraySource
 from dubio.results import Output
 from dubio.review.export import export
 from dubio.review.materials import Showing
@@ -21,6 +22,7 @@ def open_review(
     classes: Sequence[str] = (),
     blind: bool = False,
     sample_rate: float | None = None,
+    features: ArraySource | None = None,
     host: str = "127.0.0.1",
     port: int = 0,
 ) -> "Server":
@@ -36,13 +38,15 @@ def open_review(
         Whether to hide the given labels and the model's opinion from everyone.
     sample_rate
         That of .npy signals, in Hz.
+    features
+        An array, an .npy file or a table, to show for items that have no image or signal.
     port
         0 takes any that is free.
     """
     require_extra("review", "fastapi", "uvicorn")
     from dubio.review.server import Server
 
-    return Server(Path(folder), Showing(_names(classes), sample_rate), host, port, blind=blind)
+    return Server(Path(folder), Showing(_names(classes), sample_rate, features), host, port, blind=blind)
 
 
 def export_review(

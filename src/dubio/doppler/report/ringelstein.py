@@ -14,9 +14,12 @@ def ringelstein_items(batch: Batch) -> Grid:
     recordings = batch.analysed
 
     def given(column: str, unit: str = "", form: Callable[[str], str] = str) -> str:
+        bare = column.removesuffix(f"_{unit.lower()}")
+        if column not in recordings and bare in recordings:
+            column, unit = bare, ""
         cells = recordings.reindex(columns=[column])[column].astype(object).fillna("").astype(str)
         if not any(cells):
-            return f"Not given. Add a {column} column to the recording table."
+            return f"Not given. Add the column {column} to the recording table."
         missing = int((cells == "").sum())
         return f"{_distinct(map(form, cells[cells != '']))} {unit}".strip() + f"; not given for {missing}" * bool(
             missing

@@ -18,7 +18,7 @@ from dubio.report.palette import class_colours
 from dubio.report.wording import decimal
 from dubio.results import Workspace
 from dubio.review.docket import Docket, given_names, offering
-from dubio.review.materials.material import Material, Showing, cells_of, file_digest, opinion_in, truths
+from dubio.review.materials.material import Material, Showing, cells_of, file_digest, file_names, opinion_in, truths
 from dubio.review.materials.verdicts import LABELS, REVIEWED_BY, Verdicts, label_table
 from dubio.review.materials.views import Json, event_view
 from dubio.tables import Table, read_table
@@ -55,7 +55,7 @@ class Events(Material):
             doubt=doubt,
             opinion=opinion,
             flags={"to check": truths(table, "check"), "clipped": truths(table, "clipped")},
-            groups={"Recording": table.text("recording")},
+            groups={"Recording": file_names(table.text("recording"))},
         )
 
     @property

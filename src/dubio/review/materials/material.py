@@ -4,13 +4,15 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
+import pandas as pd
 
-from dubio.base.arrays import BoolArray, FloatArray
+from dubio.base.arrays import BoolArray, FloatArray, TextArray
 from dubio.base.errors import InputError
+from dubio.inputs import ArraySource
 from dubio.report.palette import class_colours
 from dubio.results import Workspace
 from dubio.review.docket import Docket
@@ -32,10 +34,13 @@ class Showing:
         The answers on offer, in the order of their keys. Classes that the labels use are added.
     sample_rate
         That of .npy signals, in Hz, where the folder holds no run that knows it.
+    features
+        The items' features, to show where there is no image or signal.
     """
 
     classes: Sequence[str] = ()
     sample_rate: float | None = None
+    features: ArraySource | None = None
 
 
 class Material(ABC):
@@ -106,6 +111,13 @@ def file_digest(path: Path) -> str:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+
+
+def file_names(paths: TextArray) -> TextArray:
+    """Paths without their folders, unless that would make two of them alike."""
+    codes, distinct = pd.factorize(paths)
+    names = np.array([PureWindowsPath(path).name for path in distinct], dtype=object)
+    return names[codes] if len(set(names)) == len(names) else paths
 
 
 def cells_of(table: Table, index: int) -> dict[str, str]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from dubio.base.files import read_json
 from dubio.inputs import Reading, read_samples
-from dubio.inputs.features import INPUT_ROW
+from dubio.inputs.features import INPUT_ROW, read_features
 from dubio.labels import Labels, Sheet, read_labels
 from dubio.labels.answers import class_columns
 from dubio.labels.columns import ROLES
@@ -19,7 +19,7 @@ from dubio.results import Workspace
 from dubio.review.docket import Docket, given_names, likeliest, offering
 from dubio.review.materials.material import Material, Showing, cells_of, file_digest, truths
 from dubio.review.materials.verdicts import LABELS, REVIEWED_BY, Verdicts, label_table
-from dubio.review.materials.views import Json, event_view, image_view, trace_view
+from dubio.review.materials.views import Json, event_view, image_view, trace_view, values_view
 from dubio.tables import Table, read_table
 
 _AUDIT_COLUMNS = ("given", "suggested", "error_probability", "flagged", "predicted", "ambiguous")
@@ -35,6 +35,8 @@ class Rows(Material):
     def __init__(self, table: Table, docket: Docket, findings: tuple[str, ...], showing: Showing) -> None:
         self.table, self._showing = table, showing
         self._findings = (*findings, *class_columns(table))
+        sheet = Sheet(docket.labels, table, (*ROLES, *self._findings))
+        self._features = None if showing.features is None else read_features(showing.features, sheet)
         earlier = table.text(REVIEWED_BY) != "" if REVIEWED_BY in table else np.zeros(len(table), bool)
         flags = {**docket.flags, "reviewed before": earlier}
         self.docket = replace(docket, usefulness=docket.usefulness - earlier, flags=flags)
@@ -42,6 +44,11 @@ class Rows(Material):
     def title(self, index: int, *, blind: bool) -> str:
         """With nothing to look at, even a blind reviewer needs the name, to look the item up elsewhere."""
         return super().title(index, blind=blind and self._file(index) is not None)
+
+    def name(self, index: int) -> str:
+        """The item's name, without the folders if it is its file's path."""
+        name, path = super().name(index), self._file(index)
+        return path.name if path and name.endswith(path.name) else name
 
     def identity(self, index: int) -> str:
         """A file's digest. A name alone, such as a row number, means something only in the very same table."""
@@ -52,12 +59,14 @@ class Rows(Material):
         """The table's own columns. Any of them might hold a label, so a blind reviewer gets none."""
         hidden = {*self._findings, "item", "path", "label", "split", INPUT_ROW} - {"votes"}
         cells = {} if blind else cells_of(self.table, index)
-        return {name: cell for name, cell in cells.items() if name not in hidden}
+        shown = {name: cell for name, cell in cells.items() if name not in hidden}
+        item = self.docket.labels.items[index]
+        return shown if blind or item == self.name(index) else shown | {"item": item}
 
     def view(self, index: int, *, small: bool) -> Json:
         """The file, read as training reads it."""
-        if "path" not in self.table:
-            return {"kind": "none"}
+        if "path" not in self.table or (self._features is not None and self._file(index) is None):
+            return values_view(self._features, index)
         row = self.table.take(np.array([index]))
         sheet, like = Sheet(Labels.of(np.zeros((1, 0)), ()), row), self._preprocessing
         reading = Reading(sample_rate=self._showing.sample_rate or like.get("sample_rate"))

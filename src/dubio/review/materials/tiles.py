@@ -12,7 +12,7 @@ from dubio.labels import Labels, one_hot
 from dubio.report.wording import counted
 from dubio.results import Workspace
 from dubio.review.docket import Docket, given_names, likeliest, offering
-from dubio.review.materials.material import Material, Showing, cells_of, opinion_in
+from dubio.review.materials.material import Material, Showing, cells_of, file_names, opinion_in
 from dubio.review.materials.slides import Regions, SlideView
 from dubio.review.materials.verdicts import Verdicts
 from dubio.review.materials.views import Json
@@ -69,7 +69,7 @@ class SlideTiles(Material):
             doubt=doubt,
             opinion=opinion,
             flags={"against the outline": labels.labelled & (predicted != stated), "model unsure": sureness < _SURE},
-            groups={"Slide": names},
+            groups={"Slide": file_names(names)},
         )
 
     @property

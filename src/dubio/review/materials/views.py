@@ -11,7 +11,7 @@ from PIL import Image
 from dubio.base.arrays import Array
 from dubio.doppler.clips import at_rate, shades
 from dubio.doppler.physics import PAPER_PROBE_MHZ, Probe
-from dubio.inputs import Preview
+from dubio.inputs import Features, Preview
 from dubio.report.media import data_uri, image_uri
 from dubio.tables import Table
 
@@ -20,8 +20,9 @@ Json = dict[str, Any]
 _LARGE_SIDE, _SMALL_SIDE = 4096, 360
 # Up to this size an image is shown enlarged, where JPEG's blocks would pass for texture.
 _LOSSLESS_PIXELS = 640**2
-_LARGE_POINTS, _SMALL_POINTS = 40_000, 1200
+_LARGE_POINTS, _SMALL_POINTS = 40_000, 4000
 _MOST_CHANNELS, _SMALL_CHANNELS = 32, 3
+_MOST_FEATURES, _RANKED_AMONG = 200, 2000
 _LEAST_REACH_CM_S = 140
 _AUDIO_HZ = 32_000
 _LOWEST_AUDIBLE_RATE_HZ, _LONGEST_SOUND_S = 2000, 60
@@ -69,6 +70,17 @@ def event_view(signal: Array, sample_rate: float, row: Table, *, small: bool) ->
         "sound": _sound(signal, sample_rate),
     }
     return view if small else view | {"channels": _thinned(signal.real[None], _LARGE_POINTS)}
+
+
+def values_view(features: Features | None, index: int) -> Json:
+    """An item's features, each with its rank from 0 to 1 among all the items'."""
+    if features is None:
+        return {"kind": "values", "values": []}
+    values = features.values[:, :_MOST_FEATURES]
+    own, others = values[index], values[:: 1 + len(values) // _RANKED_AMONG]
+    ranks = ((others < own).mean(axis=0) + (others <= own).mean(axis=0)) / 2
+    names = features.preprocessing.names or [f"Column {at}" for at in range(len(own))]
+    return {"kind": "values", "values": list(zip(names, map(float, own), ranks.tolist(), strict=False))}
 
 
 def _thinned(channels: Array, points: int) -> list[list[float]]:

@@ -1,24 +1,25 @@
-// The reviewer's name, and the export.
+// The reviewer's seat, and the export.
 
 import { ask } from "./api.js";
 import { find, make } from "./dom.js";
 
 const EXPORT_PATIENCE_MS = 3_600_000;
 
-/** The name that is entered. The dialog cannot be dismissed until there has been one. */
-export async function askName(current) {
-  const { reviewers } = await ask("session");
-  const [dialog, input] = [find("#naming"), find("#name")];
+/** The reviewer's name, and whether they are blind. The dialog cannot be dismissed until there has been a name. */
+export async function askSeat(current) {
+  const { reviewers, blind } = await ask("session");
+  const [dialog, input, unseen] = [find("#naming"), find("#name"), find("#unseen")];
   find("#reviewers").replaceChildren(...reviewers.map((value) => make("option", { value })));
-  let name = current;
-  dialog.onsubmit = () => (name = input.value.trim());
+  Object.assign(unseen, { checked: blind || current?.blind, disabled: blind });
+  input.value = current?.reviewer ?? "";
+  let seat = current;
+  dialog.onsubmit = () => void (seat = { reviewer: input.value.trim(), blind: unseen.checked });
   do {
-    input.value = current ?? "";
     dialog.showModal();
     input.select();
     await new Promise((closed) => (dialog.onclose = closed));
-  } while (!name);
-  return name;
+  } while (!seat);
+  return seat;
 }
 
 export async function offerExport() {

@@ -1,7 +1,7 @@
 // Start the page, and say what each action does.
 
 import { ask } from "./api.js";
-import { askName, offerExport } from "./dialogs.js";
+import { askSeat, offerExport } from "./dialogs.js";
 import { find, learnColours } from "./dom.js";
 import { listen } from "./keys.js";
 import { Page } from "./page.js";
@@ -16,7 +16,7 @@ find("nav [data-do=slide]").hidden = !session.slides;
 Object.assign(find("#caution"), { textContent: session.cautions.join(" "), hidden: !session.cautions.length });
 
 const page = new Page(session);
-const seat = JSON.parse(sessionStorage.getItem("seat")) ?? { reviewer: await askName(), blind: false };
+const seat = JSON.parse(sessionStorage.getItem("seat")) ?? (await askSeat());
 await page.act(() => page.open({ ...seat, blind: seat.blind || session.blind }));
 
 const reopen = (changes) => page.act(async () => page.open({ ...page.queue.seat, ...(await changes?.()) }));
@@ -53,7 +53,7 @@ listen({
   ...Object.fromEntries(Object.keys(page.settings).map((name) => [name, toggle(name)])),
 
   blind: () => session.blind || reopen(() => ({ blind: !page.queue.seat.blind })),
-  rename: () => reopen(async () => ({ reviewer: await askName(page.queue.seat.reviewer) })),
+  rename: () => reopen(() => askSeat(page.queue.seat)),
   filter: () => find("#show").focus(),
   search: () => find("#search").focus(),
   export: () => page.act(offerExport),

@@ -5,10 +5,13 @@ import { make, notice } from "./dom.js";
 import { drawEvent } from "./draw/event.js";
 import { drawImage } from "./draw/image.js";
 import { drawTrace } from "./draw/trace.js";
+import { drawValues } from "./draw/values.js";
 
 const DRAWERS = { image: drawImage, trace: drawTrace, event: drawEvent };
 const KEPT = { large: 8, small: 120 };
 const fetched = { large: new Map(), small: new Map() };
+// A browser has six connections to a server. Thumbnails may take three, so that a save never waits behind them.
+const lanes = Array(3).fill(Promise.resolve());
 
 /** A promise of an item's view, with its picture decoded. The most recently wanted are kept. */
 export function load(id, size) {
@@ -21,8 +24,15 @@ export function load(id, size) {
   return view;
 }
 
+function inTurn(request) {
+  const reply = lanes.shift().then(request);
+  lanes.push(reply.catch(() => {}));
+  return reply;
+}
+
 async function fetchView(id, size) {
-  const view = await ask(`samples/${id}?small=${size === "small"}`);
+  const request = () => ask(`samples/${id}?small=${size === "small"}`);
+  const view = await (size === "small" ? inTurn(request) : request());
   if (view.picture) {
     view.picture = make("img", { src: view.picture });
     await view.picture.decode();
@@ -47,11 +57,7 @@ export class Sample {
   }
 
   #draw(view, card, small) {
-    if (view.kind === "none") {
-      const advice = make("p", {}, "This table names no image or signal. Look the item up in your own records.");
-      this.element.replaceChildren(notice(card.title, !small && advice));
-      return;
-    }
+    if (view.kind === "values") return this.element.replaceChildren(drawValues(view, card.title, small));
     this.surface = DRAWERS[view.kind](view, small);
     this.sound = view.sound;
     this.element.replaceChildren(this.surface.canvas);

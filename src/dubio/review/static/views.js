@@ -151,7 +151,8 @@ export class SlideView extends View {
       const plan = await ask(`slides/${number}`, this.queue.seat);
       if (number !== this.#number) return;
       this.#drawing = new SlideDrawing(number, plan, this.page.settings, (id) => this.page.act(() => this.#visit(id)));
-      this.element.replaceChildren(make("div", { className: "sample slide" }, this.surface.canvas), this.#controls);
+      this.element.replaceChildren(make("div", { className: "sample" }, this.surface.canvas), this.#controls);
+      this.element.firstChild.dataset.shown = true;
       this.page.render();
     } catch (error) {
       this.element.replaceChildren(notice("", make("p", {}, error.message)));

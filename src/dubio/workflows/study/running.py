@@ -24,7 +24,7 @@ from dubio.workflows.study.report import write_study
 from dubio.workflows.study.results import Results
 from dubio.workflows.study.schema import read_toml
 from dubio.workflows.study.scoring import Outcome
-from dubio.workflows.study.trial import duration, expected_seconds, rehearsal
+from dubio.workflows.study.trial import duration, expected_seconds, rehearsal, warm_up
 
 if TYPE_CHECKING:
     from dubio.workflows.study.training import Trainer
@@ -80,6 +80,8 @@ def study(
         start, shared = time.perf_counter(), jobs > 1 or cluster is not None
         trainer = Trainer(design, material, positive, device, work.scratch.resolve(), shared, trial).with_samples()
         preparing_seconds = time.perf_counter() - start
+        if trial:
+            warm_up(trainer)
         _train(trainer, records, jobs, cluster)
         results = Results(design, [Outcome.load(path) for path in records.values()])
         if all(outcome.error for outcome in results.outcomes):

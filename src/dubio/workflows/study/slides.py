@@ -11,7 +11,8 @@ from dubio.base.arrays import FloatArray, IntArray
 from dubio.base.errors import InputError
 from dubio.base.progress import track
 from dubio.base.seeds import generator
-from dubio.report import Block, Card, Gallery, image_uri
+from dubio.report import Block, Chart, Row, image_uri
+from dubio.report.palette import INK
 from dubio.workflows.common import is_simulated
 from dubio.workflows.slides import Cutting, Outlining, SlideTraining
 from dubio.workflows.slides.cohort import Cohort
@@ -109,25 +110,31 @@ def _material(cohort: Cohort, slides: Sequence[_Slide], shown: Sequence[int]) ->
         simulated=is_simulated(cohort.table.table),
         positive=cohort.classes[1:],
         mapped=np.flatnonzero(np.isin(tiles.slide_of, shown)),
-        draw_maps=partial(_galleries, [slides[at] for at in shown], cohort.classes),
+        draw_maps=partial(_pictures, [slides[at] for at in shown], cohort.classes),
     )
 
 
-def _galleries(slides: Sequence[_Slide], classes: tuple[str, ...], maps: Mapping[str, FloatArray]) -> list[Block]:
+def _pictures(slides: Sequence[_Slide], classes: tuple[str, ...], maps: Mapping[str, FloatArray]) -> list[Block]:
     """For each slide, its outlines and then each method's map."""
-    galleries: list[Block] = []
+    blocks: list[Block] = []
     start = 0
     for slide in slides:
-        grid, exact = slide.given.grid, slide.exact or slide.given
-        colours = slide_colours(list(dict.fromkeys([*classes, *slide.given.outlines.regions, *exact.outlines.regions])))
-        overview = Canvas.of(grid)
-        panels = {"Outlines like those trained on": overview.outlined(slide.given.outlines.regions, colours)}
-        panels = {} if exact is slide.given else panels
-        panels["Outlines scored against"] = overview.outlined(exact.outlines.regions, colours)
+        grid, given, exact = (
+            slide.given.grid,
+            slide.given.outlines.regions,
+            (slide.exact or slide.given).outlines.regions,
+        )
+        colours, overview = slide_colours(list(dict.fromkeys([*classes, *given, *exact]))), Canvas.of(grid)
+        outlines = {"Outlines scored against": exact} | ({} if exact is given else {"Outlines as given": given})
+        pictures = [
+            Chart(image_uri(overview.outlined(regions, colours).pixels, _PICTURE_PIXELS), title, slide.given.entry.name)
+            for title, regions in outlines.items()
+        ]
         for name, probabilities in maps.items():
             heat = overview.heat(SlideMap(grid, classes, probabilities[start : start + len(grid)]))
-            panels[name] = heat.outlined(exact.outlines.regions, colours)
-        cards = [Card(title, image=image_uri(panel.pixels, _PICTURE_PIXELS)) for title, panel in panels.items()]
-        galleries.append(Gallery(cards, wide=True, title=slide.given.entry.name))
+            pixels = heat.outlined(exact, dict.fromkeys(exact, INK)).pixels
+            legend = {name: colours[name] for name in classes[1:]}
+            pictures.append(Chart(image_uri(pixels, _PICTURE_PIXELS), name, legend=legend))
+        blocks.append(Row(pictures, columns=3))
         start += len(grid)
-    return galleries
+    return blocks

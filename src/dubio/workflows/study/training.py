@@ -169,7 +169,9 @@ class Trainer:
         if self.brief and not learner.cheap:
             learner = replace(learner, settings=replace(learner.settings, epochs=1))
         # A worker that does not share the client's disks goes without checkpoints.
-        scratch = self.scratch / fingerprint(cell) if self.scratch.is_dir() and not learner.cheap else None
+        scratch = (
+            self.scratch / fingerprint(cell) if self.scratch.is_dir() and not (learner.cheap or self.brief) else None
+        )
         probabilities = cross_fit(learner, labels, 0, scratch).predictions.probabilities
         if not np.isfinite(probabilities).all():
             raise InputError("Training diverged: the predictions are not finite. Try a lower learning_rate.")

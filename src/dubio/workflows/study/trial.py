@@ -36,6 +36,13 @@ def rehearsal(study: Study) -> Study:
     )
 
 
+def warm_up(trainer: "Trainer") -> None:
+    """Build each network once, so that the imports which that takes are not timed with a run."""
+    labels = trainer.material.split(trainer.study, trainer.study.seed_list[0]).labels
+    for cell in {cell.model: cell for cell in trainer.study.cells if not trainer.is_head(cell)}.values():
+        trainer.learner(cell, labels, trainer.prepared[cell.model]).blueprint.build()
+
+
 def expected_seconds(study: Study, trainer: "Trainer", outcomes: Sequence[Outcome], preparing_seconds: float) -> float:
     """The whole study's time in one process, scaled up from a trainer's rehearsal of it."""
     small, material = trainer.study, trainer.material

@@ -1,6 +1,6 @@
 // A Doppler event: its spectrogram in cm/s, over the signal in time.
 
-import { clipped, figure, line, rangeOf, rule, text, ticks, timeAxis } from "./marks.js";
+import { clipped, figure, line, rangeInView, rule, text, ticks, timeAxis } from "./marks.js";
 import { Surface } from "./surface.js";
 
 const TRACE_SHARE = 0.2;
@@ -8,7 +8,6 @@ const TRACE_SHARE = 0.2;
 const EDGE = 1 / 36;
 
 export function drawEvent(view, small) {
-  const peak = small ? 0 : Math.max(...rangeOf(view.channels[0]).map(Math.abs)) * 1.05 || 1;
   const paint = (context, area, box) => {
     const height = small ? area.height : area.height * (1 - TRACE_SHARE);
     const edge = small ? 0 : EDGE * box.width;
@@ -18,7 +17,7 @@ export function drawEvent(view, small) {
     velocityAxis(context, { ...area, height }, view);
     const lane = { ...area, top: area.top + height + 8, height: area.height - height - 8 };
     timeAxis(context, lane, box, view.extent, "ms");
-    line(context, view.channels[0], lane, box, [-peak, peak]);
+    line(context, view.channels[0], lane, box, rangeInView(view.channels[0], lane, box));
   };
   return new Surface({ paint, margins: small ? [0, 0, 0, 0] : [52, 24, 50, 58], mostZoom: 8, fixed: small });
 }

@@ -9,7 +9,7 @@ export function drawImage(view, small) {
     context.drawImage(picture, box.left, box.top, box.width, box.height);
     if (!view.frame) return;
     const side = view.frame * box.width;
-    frame(context, box.left + (box.width - side) / 2, box.top + (box.height - side) / 2, side, small ? 1 : 2);
+    frame(context, box.left + (box.width - side) / 2, box.top + (box.height - side) / 2, side, small ? 2 : 4);
     if (!small) scaleBar(context, area, view.widthUm / box.width);
   };
   const margins = Array(4).fill(small ? 0 : 12);

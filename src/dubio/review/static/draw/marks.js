@@ -50,14 +50,25 @@ export function timeAxis(context, area, box, extent, unit) {
   text(context, unit, area.left + area.width / 2, area.top + area.height + 35);
 }
 
-export const rangeOf = (values) =>
-  values.reduce(([low, high], value) => [Math.min(low, value), Math.max(high, value)], [Infinity, -Infinity]);
+/** The distance between values that span a box, and the first and last of them that reach a lane. */
+function inView(values, lane, box) {
+  const step = box.width / Math.max(values.length - 1, 1);
+  const first = Math.max(Math.floor((lane.left - box.left) / step), 0);
+  return [step, first, Math.min(Math.ceil((lane.left + lane.width - box.left) / step), values.length - 1)];
+}
+
+/** A range with a little room about the values in view, so that a spike elsewhere does not flatten them. */
+export function rangeInView(values, lane, box) {
+  const [, first, last] = inView(values, lane, box);
+  const shown = values.slice(first, last + 1);
+  const [low, high] = [Math.min, Math.max].map((extreme) => shown.reduce((a, b) => extreme(a, b)));
+  const room = (high - low) / 20 || 1;
+  return [low - room, high + room];
+}
 
 /** Values as a line across the box, with `low` at the bottom of the lane and `high` at its top. */
 export function line(context, values, lane, box, [low, high]) {
-  const step = box.width / Math.max(values.length - 1, 1);
-  const first = Math.max(Math.floor((lane.left - box.left) / step), 0);
-  const last = Math.min(Math.ceil((lane.left + lane.width - box.left) / step), values.length - 1);
+  const [step, first, last] = inView(values, lane, box);
   clipped(context, lane, () => {
     context.beginPath();
     for (let index = first; index <= last; index++) {
@@ -68,9 +79,9 @@ export function line(context, values, lane, box, [low, high]) {
   });
 }
 
-/** A stroke that shows on any tissue: light or coloured, on dark. */
-export function cased(context, path, colour, width, casing = "rgb(0 0 0 / 0.75)") {
-  for (const [strokeStyle, lineWidth] of [[casing, width + 2.5], [colour, width]]) {
+/** A stroke that shows on any tissue, since it has an edge of another colour. */
+export function cased(context, path, colour, width, casing = "rgb(0 0 0 / 0.7)") {
+  for (const [strokeStyle, lineWidth] of [[casing, width + 2], [colour, width]]) {
     Object.assign(context, { strokeStyle, lineWidth, lineJoin: "round" });
     context.stroke(path);
   }
@@ -79,7 +90,7 @@ export function cased(context, path, colour, width, casing = "rgb(0 0 0 / 0.75)"
 /** The frame about the tile in question. It lies just outside, so as to hide none of it. */
 export function frame(context, x, y, side, width) {
   const path = new Path2D();
-  path.rect(x - width, y - width, side + 2 * width, side + 2 * width);
+  path.rect(Math.round(x - width), Math.round(y - width), Math.round(side + 2 * width), Math.round(side + 2 * width));
   cased(context, path, "#ffe14d", width);
 }
 

@@ -78,10 +78,10 @@ export class SlideDrawing {
       context.imageSmoothingEnabled = false;
       context.drawImage(this.heat, ...this.#onCanvas(box, 0, 0), this.heat.width * side, this.heat.height * side);
     }
-    if (this.layers.rough) this.#paintOutlines(context, box, this.plan.rough, [7, 6], "#fff");
-    if (this.layers.rectified) this.#paintOutlines(context, box, this.plan.rectified, [], "#fff");
+    if (this.layers.rough) this.#paintOutlines(context, box, this.plan.rough, [10, 7]);
+    if (this.layers.rectified) this.#paintOutlines(context, box, this.plan.rectified, []);
     for (const [id, shares] of this.answers) this.#paintAnswer(context, box, id, shares, side);
-    if (this.#corners.has(this.selected)) frame(context, ...this.#onCanvas(box, ...this.#corners.get(this.selected)), side, 2);
+    if (this.#corners.has(this.selected)) frame(context, ...this.#onCanvas(box, ...this.#corners.get(this.selected)), side, 4);
     scaleBar(context, area, this.plan.mpp / scale);
   }
 
@@ -111,7 +111,7 @@ export class SlideDrawing {
     return piece.complete ? piece : null;
   }
 
-  #paintOutlines(context, box, regions, dashes, casing) {
+  #paintOutlines(context, box, regions, dashes) {
     context.setLineDash(dashes);
     for (const [name, rings] of regions ?? []) {
       const path = new Path2D();
@@ -119,7 +119,7 @@ export class SlideDrawing {
         path.moveTo(...this.#onCanvas(box, ring[0], ring[1]));
         for (let at = 2; at < ring.length; at += 2) path.lineTo(...this.#onCanvas(box, ring[at], ring[at + 1]));
       }
-      cased(context, path, colourOf(name), 2.5, casing);
+      cased(context, path, colourOf(name), 3, "#fff");
     }
     context.setLineDash([]);
   }
