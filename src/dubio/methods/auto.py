@@ -1,10 +1,14 @@
 """The default method, which needs no knowledge of the noise."""
 
+from collections.abc import Callable
+
 from torch import Tensor
 
 from dubio import losses
-from dubio.methods.method import Batch, Method, Step
+from dubio.methods.method import Batch, Method, Step, Task
+from dubio.methods.second_opinion import SecondOpinion
 from dubio.models.head import Head
+from dubio.models.network import Network
 
 _RAMP = 1 / 3
 _SHARPENING = 1.3
@@ -19,17 +23,32 @@ class Auto(Method):
     A linear head is also charged for the entropy of its predictions, in proportion to how often it disagrees
     with the labels. That moves boundaries into the gaps between clusters, which undoes errors that annotators
     make systematically. Soft labels are exempt as far as they are in doubt.
+
+    A deep network can be too weak for its task, and can learn wrong labels by heart. So it leaves cross entropy only
+    as far as it has proved its skill, and then discounts the labels that its own past predictions contradict.
     """
 
     penalty_factors = (0.07,)
 
+    def __init__(self, build: Callable[[], Network], task: Task) -> None:
+        super().__init__(build, task)
+        self.opinion = None if isinstance(self.network, Head) else SecondOpinion(self.network.members, task)
+
+    def after_epoch(self) -> None:
+        """Weigh up the second opinion."""
+        if self.opinion is not None:
+            self.opinion.weigh_up()
+
     def forward(self, batch: Batch) -> Step:
-        """The divergence and, for a linear head, the entropy."""
+        """The divergence, with the entropy for a linear head or the cross entropy for a deep network."""
         logits = self.logits(batch)
         ramp = min(1.0, 0.01 + batch.progress / _RAMP)
         linear = isinstance(self.network, Head) and not self.network.hidden
         weight = ramp * (0.9 if linear else 0.7)
         terms = {"divergence": losses.jensen_shannon(logits, batch.targets, weight, scaled=True)}
+        if self.opinion is not None:
+            terms["divergence"] = terms["divergence"] * self.opinion.trust * self.opinion(batch, logits)
+            terms["cross entropy"] = (1 - self.opinion.trust) * losses.cross_entropy(logits, batch.targets)
         if linear:
             terms["entropy"] = ramp * _SHARPENING * _sharpening(logits, batch)
         return self.step(logits, **terms)

@@ -143,6 +143,9 @@ class Method(nn.Module):
     def after_step(self) -> None:
         """Follow the optimiser's update."""
 
+    def after_epoch(self) -> None:
+        """Take stock, once every rank has the same per-sample state."""
+
     def predictors(self) -> list[Network]:
         """The networks whose predictions are averaged."""
         return [self.network]

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from dubio.base.errors import InputError
+from dubio.models.convolution import quickened
 from dubio.models.hub import find_published
 
 DEFAULT_FROZEN = "timm/vit_small_patch14_dinov2.lvd142m"
@@ -52,7 +53,7 @@ class Encoder(nn.Module):
         self.network: Any = network or _create(spec.architecture, spec.arguments)
         self.register_buffer("mean", 255 * torch.tensor(spec.mean).view(-1, 1, 1), persistent=False)
         self.register_buffer("std", 255 * torch.tensor(spec.std).view(-1, 1, 1), persistent=False)
-        self.eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        quickened(self).eval()
         with torch.no_grad():
             self.width = int(self(torch.zeros(1, spec.side, spec.side, 3)).shape[1])
 

@@ -11,6 +11,8 @@ from dubio.models.encoder import Encoder, EncoderSpec
 from dubio.models.network import Network, ParameterGroup
 from dubio.models.recipe import Recipe
 
+RECIPE = Recipe(epochs=6, batch_size=32, learning_rate=2e-3, min_steps=60, weight_decay=0.05, warm_up=0.1)
+
 
 class Finetuned(Network):
     """An encoder, given by the fields of its `EncoderSpec`, and a linear layer.
@@ -32,17 +34,21 @@ class Finetuned(Network):
 
     def recipe(self, method: str, samples: int) -> Recipe:
         """A few epochs of AdamW."""
-        return Recipe(epochs=6, batch_size=32, learning_rate=2e-3, min_steps=60, weight_decay=0.05, warm_up=0.1)
+        return RECIPE
 
     def parameter_groups(self) -> list[ParameterGroup]:
-        """The pretrained layers learn slowly, and a transformer's more slowly still."""
-        has_batch_norm = any(isinstance(module, nn.BatchNorm2d) for module in self.encoder.modules())
-        slowly = 0.15 if has_batch_norm else 0.01
+        """The pretrained layers learn slowly."""
+        slowly = pretrained_rate(self.encoder)
         return [(list(self.encoder.parameters()), slowly), (list(self.classifier.parameters()), 1.0)]
 
     def augment(self, inputs: Tensor, draws: Tensor) -> Tensor:
         """Each image slightly zoomed, turned, moved and recoloured."""
         return augmented(inputs, draws, self.flips)
+
+
+def pretrained_rate(encoder: Encoder) -> float:
+    """The share of the learning rate that suits pretrained layers: small, and for a transformer smaller still."""
+    return 0.15 if any(isinstance(module, nn.BatchNorm2d) for module in encoder.modules()) else 0.01
 
 
 def augmented(pixels: Tensor, draws: Tensor, flips: bool) -> Tensor:

@@ -4,6 +4,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from dubio.models.convolution import quickened
 from dubio.models.finetuned import augmented
 from dubio.models.network import Network
 from dubio.models.recipe import Recipe
@@ -31,6 +32,7 @@ class ScratchResNet(Network):
         self.body: Any = resnet18(num_classes=classes)
         if small_stem:
             self.body.conv1, self.body.maxpool = nn.Conv2d(3, 64, 3, padding=1, bias=False), nn.Identity()
+        quickened(self.body)
 
     def forward(self, pixels: Tensor) -> Tensor:
         """Logits for (batch, height, width, 3) pixels."""

@@ -12,8 +12,9 @@ from torch.nn import functional as F
 
 from dubio.base.arrays import FloatArray, IntArray
 from dubio.inputs import Features, Samples
+from dubio.models.convolution import quickened
 from dubio.models.encoder import Encoder, EncoderSpec
-from dubio.models.finetuned import augmented
+from dubio.models.finetuned import RECIPE, augmented, pretrained_rate
 from dubio.models.head import Head
 from dubio.models.network import Network, ParameterGroup, infer
 from dubio.models.recipe import Recipe
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 CODE_CHANNELS = 64
 CODE_STRIDE = 64
 CELLULAR_FEATURES = STRUCTURAL_FEATURES = 512
-FROZEN_EPOCHS, FINETUNED_EPOCHS = 2, 6
+FROZEN_EPOCHS, FINETUNED_EPOCHS = 2, RECIPE.epochs
 
 _ENCODER_CHANNELS = (3, 16, 32, 32, 64, 64, CODE_CHANNELS)
 # Output channels, stride and padding of the 3×3 convolutions that E_sf and E_sa each have.
@@ -66,9 +67,9 @@ def structure_encoder() -> nn.Sequential:
     """E_sf: from a feature polymer to 512 structural features."""
     layers, channels = [], CODE_CHANNELS
     for width, stride, padding in _POLYMER_LAYERS:
-        layers.append(_block(_PolymerConv(channels, width, 3, stride, padding, bias=False)))
+        layers.append(_block(nn.Conv2d(channels, width, 3, stride, padding, bias=False)))
         channels = width
-    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten())
+    return quickened(nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten()))
 
 
 def alpha_encoder() -> nn.Sequential:
@@ -151,10 +152,10 @@ class TnfNetwork(Network):
     def forward(self, cellular: Tensor, polymers: Tensor) -> Tensor:
         """(1, batch, classes) logits."""
         structural = self.structure(polymers)
-        if self.training:
-            # Half of the tiles go without, so that the classifier cannot lean on polymers that it has memorised.
-            structural = structural * (torch.rand_like(structural[:, :1]) < 0.5)
-        return cast("Tensor", self.classifier(torch.cat([cellular, structural], dim=1)))
+        # Half of the tiles train without, so that the classifier cannot lean on polymers that it has memorised.
+        # A prediction is the mean of both cases: by the polymer alone, a lesion that is new to it looks healthy.
+        kept = torch.rand_like(structural[:, :1]) < 0.5 if self.training else 0.5
+        return cast("Tensor", self.classifier(torch.cat([cellular, structural * kept], dim=1)))
 
     def alpha_logits(self, cellular: Tensor, polymers: Tensor) -> Tensor:
         """Each tile's logit of α: E_sa's, plus a linear term in the cellular features, which the polymer lacks."""
@@ -184,9 +185,7 @@ class TnfNetwork(Network):
     def recipe(self, method: str, samples: int) -> Recipe:
         """A few epochs of Adam."""
         if self.encoder is not None:
-            return Recipe(
-                FINETUNED_EPOCHS, batch_size=32, learning_rate=2e-3, min_steps=60, weight_decay=0.05, warm_up=0.1
-            )
+            return RECIPE
         return Recipe(FROZEN_EPOCHS, batch_size=int(np.clip(samples // 48, 16, 128)), learning_rate=2e-3, min_steps=60)
 
     def augment(self, inputs: Tensor, draws: Tensor) -> Tensor:
@@ -203,8 +202,7 @@ class TnfNetwork(Network):
         linear = [*self.classifier.parameters(), *self.alpha_from_cells.parameters()]
         if self.encoder is None:
             return [(branch, 1.0), (linear, _LINEAR_RATE)]
-        slowly = 0.15 if any(isinstance(module, nn.BatchNorm2d) for module in self.encoder.modules()) else 0.01
-        return [(branch + linear, 1.0), (list(self.encoder.parameters()), slowly)]
+        return [(branch + linear, 1.0), (list(self.encoder.parameters()), pretrained_rate(self.encoder))]
 
     def _infer(self, function: Callable[[Tensor, Tensor], Tensor], samples: Samples, rows: IntArray) -> Tensor:
         polymers = self.polymers(samples, rows)
@@ -219,17 +217,6 @@ class TnfNetwork(Network):
 def tiles_of(samples: Samples) -> "Tiles":
     """The tiles themselves, or those that features were made from."""
     return cast("Tiles", samples.source if isinstance(samples, Features) else samples)
-
-
-class _PolymerConv(nn.Conv2d):
-    """A convolution that skips the weights which meet only padding: most of them, once a map is down to 2×2."""
-
-    def forward(self, maps: Tensor) -> Tensor:
-        side, padding = maps.shape[-1], int(self.padding[0])
-        if side + 2 * padding - 3 >= self.stride[0]:
-            return super().forward(maps)
-        weight = self.weight[:, :, padding : padding + side, padding : padding + side]
-        return F.linear(maps.flatten(1), weight.flatten(1))[..., None, None]
 
 
 def _block(convolution: nn.Conv2d | nn.ConvTranspose2d) -> nn.Sequential:

@@ -71,6 +71,7 @@ class Loop:
             with seeded(self.device, seed, "epoch", place.stage, epoch, self.ranks.rank), torch.enable_grad():
                 terms, agreement = self._run_epoch(wrapped, stage, feed, optimiser, epoch)
             self.ranks.agree(method)
+            method.after_epoch()
             if (feed.epochs - 1 - epoch) % math.ceil(feed.epochs / _RECORDS) == 0:
                 history.append(Epoch(stage.name, epoch + 1, terms, agreement and agreement | _held_out(method)))
             if time.monotonic() - saved_at >= CHECKPOINT_SECONDS:

@@ -39,7 +39,7 @@ def test_the_items_can_be_limited(file, edit):
 
 def test_a_second_table_gives_the_labels_to_score_against(file, edit):
     edit("[noise]", 'truth = "truth.csv"\n[noise]')
-    pd.DataFrame({"item": range(238, -1, -2), "label": "C"}).to_csv(file.parent / "truth.csv", index=False)
+    pd.DataFrame({"item": range(238, -1, -2), "label": "c "}).to_csv(file.parent / "truth.csv", index=False)
     study, material = read(file)
     scored = material.split(study, 0).scored
     assert len(scored)

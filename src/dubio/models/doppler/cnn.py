@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import adaptive_avg_pool2d, interpolate
 
 from dubio.inputs.spectrogram import CEILING_SIGMAS, FFT_SIZE, HOP
+from dubio.models.convolution import quickened
 from dubio.models.doppler.spectra import by_direction, two_sided_power
 from dubio.models.doppler.windowed import WindowedNetwork
 from dubio.models.recipe import Recipe
@@ -27,7 +28,7 @@ class SpectrogramCnn(WindowedNetwork):
         super().__init__(length)
         self.body = nn.Sequential(*(_block(before, after) for before, after in pairwise(_PAPER_FILTERS)))
         self.classifier = nn.Linear(_PAPER_FILTERS[-1] * _PAPER_IMAGE[0] * _PAPER_IMAGE[1] // 4**4, classes)
-        self.to(memory_format=torch.channels_last)
+        quickened(self)
 
     def picture(self, windows: Tensor) -> Tensor:
         """The (windows, 3, 224, 96) spectrogram in dB, clipped as in the paper, in the "jet" colours."""
@@ -63,7 +64,7 @@ class CompactSpectrogramCnn(WindowedNetwork):
         self.body = nn.Sequential(*(_block(*pair, pool=pair[1] != filters[-1]) for pair in pairwise(filters)))
         pooled = 2 * filters[-1]
         self.classifier = nn.Sequential(nn.BatchNorm1d(pooled), nn.Dropout(0.1), nn.Linear(pooled, classes))
-        self.to(memory_format=torch.channels_last)
+        quickened(self)
 
     def score(self, windows: Tensor) -> Tensor:
         """The logits of each window's spectrogram."""

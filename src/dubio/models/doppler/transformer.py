@@ -4,8 +4,10 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import leaky_relu, max_pool1d, pad
+from torch.nn.functional import leaky_relu_, max_pool2d, pad
 
+from dubio.models.convolution import quickened
+from dubio.models.doppler.attention import Layer
 from dubio.models.doppler.windowed import WindowedNetwork
 from dubio.models.recipe import Recipe
 
@@ -21,19 +23,21 @@ class _Encoder(nn.Module):
     def __init__(self, classes: int, width: int, layers: int, heads: int, dropout: float) -> None:
         super().__init__()
         self.token = nn.Parameter(torch.randn(width) / math.sqrt(width))
-        self.layers = nn.Sequential(
-            *(nn.TransformerEncoderLayer(width, heads, 64, dropout, batch_first=True) for _ in range(layers))
-        )
+        self.layers = nn.ModuleList(Layer(width, heads, 64, dropout, batch_first=True) for _ in range(layers))
         self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 10), nn.LayerNorm(10), nn.Linear(10, classes))
 
     def forward(self, steps: Tensor) -> Tensor:
         """Logits for (batch, time, width) steps."""
         width = len(self.token)
-        tokens = torch.cat([self.token.expand(len(steps), 1, width), steps], dim=1)
+        tokens = torch.cat([self.token.expand(steps.shape[0], 1, width), steps], dim=1)
         rates = 1e4 ** -(torch.arange(0, width, 2, device=steps.device) / width)
         angles = torch.arange(tokens.shape[1], device=steps.device)[:, None] * rates
         positions = torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)
-        return self.head(self.layers(tokens * math.sqrt(width) + positions)[:, 0])  # type: ignore[no-any-return]
+        tokens = tokens * math.sqrt(width) + positions
+        for layer in self.layers:
+            assert isinstance(layer, Layer)
+            tokens = layer.attend(tokens, first_only=layer is self.layers[-1])
+        return self.head(tokens[:, 0])  # type: ignore[no-any-return]
 
 
 class CnnTransformer(WindowedNetwork):
@@ -44,18 +48,20 @@ class CnnTransformer(WindowedNetwork):
 
     def __init__(self, classes: int, channels: int, length: int, sample_rate: float | None) -> None:
         super().__init__(length)
-        self.first = nn.Conv1d(channels, _PAPER_WIDTH, 3)
-        self.second = nn.Conv1d(_PAPER_WIDTH, _PAPER_WIDTH, 3, padding=1)
-        self.shared = nn.Conv1d(_PAPER_WIDTH, _PAPER_WIDTH, 3)
+        # As images one pixel high, the signals take the fastest kernels.
+        self.first = nn.Conv2d(channels, _PAPER_WIDTH, (1, 3))
+        self.second = nn.Conv2d(_PAPER_WIDTH, _PAPER_WIDTH, (1, 3), padding=(0, 1))
+        self.shared = nn.Conv2d(_PAPER_WIDTH, _PAPER_WIDTH, (1, 3))
         self.encoder = _Encoder(classes, _PAPER_WIDTH, layers=8, heads=8, dropout=0.1)
+        quickened(self)
 
     def score(self, windows: Tensor) -> Tensor:
         """The logits of each window."""
-        steps = pad(windows, (0, max(_SHORTEST - self.length, 0)))
-        steps = leaky_relu(self.second(leaky_relu(self.first(steps))))
+        steps = pad(windows, (0, max(_SHORTEST - self.length, 0))).unsqueeze(2)
+        steps = leaky_relu_(self.second(leaky_relu_(self.first(steps.contiguous(memory_format=torch.channels_last)))))
         for _ in range(4):
-            steps = leaky_relu(max_pool1d(self.shared(steps), 2))
-        return self.encoder(steps.transpose(1, 2))  # type: ignore[no-any-return]
+            steps = leaky_relu_(max_pool2d(self.shared(steps), (1, 2)))
+        return self.encoder(steps.squeeze(2).transpose(1, 2))  # type: ignore[no-any-return]
 
     def recipe(self, method: str, samples: int) -> Recipe:
         """The paper's: Noam's schedule, 0.1 · d^−½ · min(t^−½, t · 2000^−1½)."""

@@ -1,5 +1,6 @@
 """Networks that are built for one length of signal."""
 
+import torch
 from torch import Tensor
 
 from dubio.models.network import Network
@@ -26,7 +27,10 @@ class WindowedNetwork(Network):
         raise NotImplementedError
 
     def forward(self, signals: Tensor) -> Tensor:
-        """Logits for (batch, channels, a whole number of windows) signals."""
+        """Logits for (batch, channels, time) signals, which are repeated up to a whole number of windows."""
+        if short := -signals.shape[-1] % self.length:
+            times = torch.arange(signals.shape[-1] + short, device=signals.device)
+            signals = signals[..., times % signals.shape[-1]]
         windows = signals.unflatten(-1, (-1, self.length)).transpose(1, 2).flatten(0, 1)
         windows = windows - windows.mean(dim=-1, keepdim=True)
         windows = windows / windows.abs().amax(dim=(1, 2), keepdim=True).clamp(min=1e-20)

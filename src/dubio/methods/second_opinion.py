@@ -1,0 +1,65 @@
+"""A network's own past predictions as a second opinion on the labels, and how far that opinion can be trusted."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from dubio.methods.method import Batch, Task
+from dubio.methods.state import RunningAverage
+
+_MOMENTUM = 0.7
+_SURE_SHARE = 1 / 4
+# Between these ratios of a network's skill on all samples to that on its surest, it goes from ignored to trusted.
+_UNTRUSTED, _TRUSTED = 0.55, 0.75
+_BEYOND_LUCK = 3.0
+_DISCOUNT = 4.0
+
+
+class SecondOpinion(nn.Module):
+    """Running beliefs about each sample, weighed up against the labels after each epoch.
+
+    Wrong labels and a network that has yet to learn both show as disagreement. Wrong labels are as common among the
+    samples that it is surest of as among the rest, whereas its own mistakes are not.
+
+    Attributes
+    ----------
+    trust
+        (members, 1): from 0, while the disagreement is the network's own fault, to 1.
+    noise
+        (members, 1): the share of the surest samples on which it disagrees with the label.
+    """
+
+    trust: Tensor
+    noise: Tensor
+
+    def __init__(self, members: int, task: Task) -> None:
+        super().__init__()
+        self.task = task
+        self.beliefs = RunningAverage(members, len(task.labels), len(task.labels.classes), _MOMENTUM)
+        self.register_buffer("trust", torch.zeros(members, 1))
+        self.register_buffer("noise", torch.zeros(members, 1))
+
+    def forward(self, batch: Batch, logits: Tensor) -> Tensor:
+        """(members, batch) weights: 1 for a label that it believes, and less the noisier the labels are."""
+        beliefs = self.beliefs(batch.indices, logits.float().softmax(dim=-1))
+        support = (beliefs * batch.targets).sum(dim=-1) / (beliefs.amax(dim=-1) * batch.targets.amax(dim=-1))
+        return support.clamp(max=1) ** (_DISCOUNT * self.noise)  # type: ignore[no-any-return]
+
+    def weigh_up(self) -> None:
+        """Set `trust` and `noise` from the beliefs."""
+        rows, given = (torch.from_numpy(each).to(self.trust.device) for each in (self.task.rows, self.task.labels.given))
+        sureness, believed = self.beliefs.values[:, rows].max(dim=-1)
+        chance = given[rows].bincount(minlength=len(self.task.labels.classes))[believed] / len(rows)
+        agrees = (believed == given[rows]).float()
+        surest = sureness.topk(math.ceil(_SURE_SHARE * len(rows))).indices
+        overall, at_best = _skill(agrees, chance), _skill(agrees.gather(1, surest), chance.gather(1, surest))
+        ratio = overall / at_best.clamp(min=1e-3) * (overall > _BEYOND_LUCK / math.sqrt(len(rows)))
+        # Trust is not taken back: the ratio falls again just when wrong labels begin to be learned.
+        self.trust.clamp_(min=((ratio - _UNTRUSTED) / (_TRUSTED - _UNTRUSTED)).clamp(max=1))
+        self.noise.copy_(1 - agrees.gather(1, surest).mean(dim=1, keepdim=True))
+
+
+def _skill(agrees: Tensor, chance: Tensor) -> Tensor:
+    """Cohen's κ."""
+    return (agrees - chance).mean(dim=1, keepdim=True) / (1 - chance).mean(dim=1, keepdim=True).clamp(min=1e-6)

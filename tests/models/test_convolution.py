@@ -1,0 +1,50 @@
+import copy
+
+import pytest
+import torch
+from torch import nn
+
+from dubio.models import winograd
+from dubio.models.convolution import Convolution, quickened
+
+
+@pytest.mark.parametrize(
+    ("shape", "kernel", "stride", "padding", "by_winograd"),
+    [
+        ((3, 128, 13, 18), 3, 1, 1, True),
+        ((3, 128, 13, 18), 3, 1, 0, True),
+        ((40, 128, 4, 4), 3, 1, 1, True),
+        ((2, 128, 1, 301), (1, 3), 1, (0, 1), True),
+        ((2, 128, 1, 301), (1, 3), 1, 0, True),
+        ((3, 128, 13, 18), 3, 2, 1, False),
+        ((3, 8, 13, 18), 3, 1, 1, False),
+        ((5, 8, 2, 2), 3, 1, 1, False),
+        ((5, 8, 2, 1), 3, 2, 1, False),
+        ((5, 8, 1, 1), 3, 1, 1, False),
+        ((5, 8, 1, 1), 1, 2, 0, False),
+        ((5, 8, 1, 1), 3, 2, 3, False),
+        ((5, 8, 3, 3), 5, 1, 2, False),
+    ],
+)
+def test_values_and_gradients_are_those_of_torch(shape, kernel, stride, padding, by_winograd, monkeypatch):
+    calls, convolve = [], winograd.convolve
+    monkeypatch.setattr(winograd, "convolve", lambda *given: calls.append(1) or convolve(*given))
+    monkeypatch.setattr(winograd, "_VALUES_AT_ONCE", 2**17)
+    torch.manual_seed(0)
+    plain = nn.Conv2d(shape[1], 70, kernel, stride, padding)
+    maps, results = torch.randn(shape), []
+    for layer in (quickened(copy.deepcopy(plain)), plain.double()):
+        inputs = maps.to(layer.weight.dtype, copy=True).requires_grad_()
+        output = layer(inputs).relu_()
+        results.append([output, *torch.autograd.grad(output.square().sum(), [inputs, *layer.parameters()])])
+    assert bool(calls) == by_winograd
+    for ours, exact in zip(*results, strict=True):
+        torch.testing.assert_close(ours.double(), exact, rtol=0, atol=3e-5 * exact.abs().max().item())
+
+
+def test_only_plain_convolutions_are_swapped_and_the_weights_keep_their_names():
+    odd = [{"groups": 2}, {"dilation": 2}, {"padding": "same"}, {"padding_mode": "reflect"}]
+    network = nn.Sequential(*(nn.Conv2d(4, 4, 3, **options) for options in [{}, *odd]))
+    names = list(network.state_dict())
+    assert [isinstance(layer, Convolution) for layer in quickened(network)] == [True, False, False, False, False]
+    assert list(network.state_dict()) == names
