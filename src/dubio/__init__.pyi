@@ -18,6 +18,7 @@ from .workflows.doppler.detection import detect_emboli as detect_emboli
 from .workflows.doppler.importing import import_doppler as import_doppler
 from .workflows.doppler.simulation import simulate_doppler as simulate_doppler
 from .workflows.evaluate import evaluate as evaluate
+from .workflows.export import export as export
 from .workflows.find_errors import find_label_errors as find_label_errors
 from .workflows.predict import predict as predict
 from .workflows.review import export_review as export_review

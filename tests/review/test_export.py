@@ -87,4 +87,4 @@ def test_features_pair_with_the_sorted_table(rows):
     index = desk.docket.labels.items.tolist().index("case-7")
     shown = desk.review.material.view(index, small=False)["values"]
     np.testing.assert_allclose([value for _, value, _ in shown], FEATURES[7], rtol=1e-6)
-    np.testing.assert_allclose([rank for *_, rank in shown], (FEATURES < FEATURES[7]).mean(axis=0), atol=0.01)
+    np.testing.assert_allclose([rank for *_, rank in shown], (FEATURES[7] > FEATURES).mean(axis=0), atol=0.01)

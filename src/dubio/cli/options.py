@@ -87,7 +87,11 @@ def training(
     ] = "auto",
     model: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="A timm encoder for images, a network for signals, linear or mlp."),
+        typer.Option(
+            metavar="NAME",
+            help="Images: a timm encoder. Features: linear or mlp. Signals: compact, descriptors, cnn2d, transformer, "
+            "fusion, or one of the last three with -compact.",
+        ),
     ] = None,
     folds: Annotated[int, typer.Option(help="Parts to cross-validate in; 0 skips that and the audit.")] = 5,
     seed: Seed = 0,
@@ -100,6 +104,7 @@ def training(
     ] = None,
     calibrate: Annotated[bool, typer.Option(help="Rescale the model's confidence on held-out labels.")] = True,
     device: Device = "auto",
+    precision: Annotated[str, typer.Option(metavar="NAME", help="auto, float32 or bfloat16.")] = "auto",
 ) -> dict[str, Any]:
     """Fields of `Settings`."""
     return locals()

@@ -16,6 +16,7 @@ app = typer.Typer(help="Whole slides: train on rough outlines, map and grade, or
 
 Slides = Annotated[list[Path], typer.Argument(metavar="SLIDES.csv|SLIDE...", help="A slide table, or slide files.")]
 SlideMpp = Annotated[float | None, typer.Option(metavar="UM", help="The slides' µm a pixel, where no mpp column says.")]
+Precision = Annotated[str, typer.Option(metavar="NAME", help="auto, float32, bfloat16, or int8 on a CPU.")]
 
 
 def _renaming(values: list[str] | None) -> list[str]:
@@ -119,6 +120,7 @@ def map_(
     slide_mpp: SlideMpp = None,
     columns: "Columns",
     device: Device = "auto",
+    precision: Precision = "auto",
     jobs: Jobs = 1,
     cluster: Cluster = None,
     overwrite: Overwrite = False,
@@ -136,6 +138,7 @@ def map_(
             slide_mpp=slide_mpp,
             columns=columns,
             device=device,
+            precision=precision,
             jobs=jobs,
             cluster=cluster,
             overwrite=overwrite,
@@ -154,6 +157,7 @@ def embed(
     save_tiles: Annotated[bool, typer.Option("--save-tiles", help="Write each tile as a PNG too.")] = False,
     slide_mpp: SlideMpp = None,
     device: Device = "auto",
+    precision: Precision = "auto",
     jobs: Jobs = 1,
     cluster: Cluster = None,
     overwrite: Overwrite = False,
@@ -170,6 +174,7 @@ def embed(
             save_tiles=save_tiles,
             slide_mpp=slide_mpp,
             device=device,
+            precision=precision,
             jobs=jobs,
             cluster=cluster,
             overwrite=overwrite,

@@ -1,7 +1,6 @@
 """Samples that are each one file."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -12,12 +11,11 @@ from dubio.base.arrays import IntArray
 from dubio.base.cache import fingerprint
 from dubio.base.errors import InputError
 from dubio.base.progress import track
+from dubio.base.threads import in_threads
 from dubio.inputs.samples import Samples
 from dubio.tables import Table
 
 T = TypeVar("T")
-
-_THREADS = 8
 
 
 class FileSamples(Samples):
@@ -46,15 +44,6 @@ class FileSamples(Samples):
     @cached_property
     def _digests(self) -> list[str]:
         return [fingerprint(path) for path in self.paths]
-
-
-def in_threads(work: Callable[[Path], T], paths: Sequence[Path]) -> Iterator[T]:
-    """The result for each file, in order. Decoders release the interpreter's lock, so threads suffice."""
-    pool = ThreadPoolExecutor(_THREADS)
-    try:
-        yield from pool.map(work, paths)
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def read_each(work: Callable[[Path], T], paths: Sequence[Path], table: Table, what: str) -> list[T]:

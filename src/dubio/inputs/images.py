@@ -8,7 +8,8 @@ import numpy as np
 from PIL import Image
 
 from dubio.base.arrays import Array, FloatArray, IntArray
-from dubio.inputs.files import FileSamples, in_threads, read_each
+from dubio.base.threads import in_threads
+from dubio.inputs.files import FileSamples, read_each
 from dubio.inputs.pixels import decode
 from dubio.inputs.samples import Preview
 from dubio.tables import Table

@@ -32,9 +32,12 @@ class Samples(ABC):
     ----------
     preprocessing
         A frozen dataclass with a `kind`, which holds all that is needed to prepare new input in the same way.
+    varies
+        Whether what `load` gives depends on its draws.
     """
 
     preprocessing: Any
+    varies = False
 
     @abstractmethod
     def __len__(self) -> int: ...

@@ -56,6 +56,7 @@ class Signals(FileSamples):
         step = -(-preprocessing.length // _LENGTHS_PER_WINDOW)
         lengths = np.array([signal.shape[1] for signal in signals])
         self._lengths = lengths + (preprocessing.length - lengths) % step
+        self.varies = bool(lengths.max() > preprocessing.length)
 
     def load(self, indices: IntArray, draws: FloatArray | None = None) -> Array:
         """One window of each signal where there are draws, and else the whole of it."""

@@ -9,6 +9,7 @@ from dubio.losses.operands import check_range, operands
 
 # Below this logarithm of x, −log(1 − x) and 1 − exp(−x) both equal x to the last bit of a float64.
 _LINEAR_BELOW = -40.0
+_CLEAR_OF_ENDS = 1e-3
 
 
 def noise_rectifying(
@@ -23,25 +24,30 @@ def noise_rectifying(
     log_p, y = operands(logits, targets)
     if not isinstance(alpha, Tensor):
         check_range("alpha", alpha, 0, 1, closed=True)
-    doubt = torch.as_tensor(alpha, dtype=log_p.dtype, device=log_p.device).unsqueeze(-1)
 
     # With the hazards h = −log(1 − p), class j's loss is −log(1 − exp(−H)), where H = (1−α) hⱼ + α Σ_{k≠j} hₖ.
-    # A hazard can be as small as p, so they are held as logarithms.
-    log_h = _log_hazards(log_p)
+    hazards = _hazards(log_p)
+    if healthy is None and not isinstance(alpha, Tensor) and min(alpha, 1 - alpha) >= _CLEAR_OF_ENDS:
+        # The hazards add up to 1 or more, so H is far from 0.
+        total = (1 - 2 * alpha) * hazards + alpha * hazards.sum(dim=-1, keepdim=True)
+        return -(y * _log_one_minus_exp(-total)).sum(dim=-1)
+
+    # Otherwise H can be as small as p, and only its logarithm can be held.
+    doubt = torch.as_tensor(alpha, dtype=log_p.dtype, device=log_p.device).unsqueeze(-1)
+    log_h = torch.where(log_p < _LINEAR_BELOW, log_p, hazards.log())
     log_others = _log_sum_of_others(log_h) if healthy is None else log_h[..., healthy, None]
     log_total = _log_mix(log_h, log_others, doubt)
     total = log_total.clamp(min=_LINEAR_BELOW).exp()
     return -(y * torch.where(log_total < _LINEAR_BELOW, log_total, _log_one_minus_exp(-total))).sum(dim=-1)
 
 
-def _log_hazards(log_p: Tensor) -> Tensor:
-    """log(−log(1 − p))."""
+def _hazards(log_p: Tensor) -> Tensor:
+    """−log(1 − p), floored where it would underflow."""
     large = log_p > -math.log(2)
     small_p = log_p.clamp(min=_LINEAR_BELOW).masked_fill(large, -1).exp()
     # Near p = 1, only the sum of the other probabilities still holds 1 − p.
     rest = log_p.masked_fill(large, -math.inf).logsumexp(dim=-1, keepdim=True)
-    hazard = torch.where(large, -rest, -(-small_p).log1p())
-    return torch.where(log_p < _LINEAR_BELOW, log_p, hazard.log())
+    return -torch.where(large, rest, (-small_p).log1p())
 
 
 def _log_sum_of_others(log_x: Tensor) -> Tensor:

@@ -48,10 +48,11 @@ class SecondOpinion(nn.Module):
 
     def weigh_up(self) -> None:
         """Set `trust` and `noise` from the beliefs."""
-        rows, given = (torch.from_numpy(each).to(self.trust.device) for each in (self.task.rows, self.task.labels.given))
+        rows, labels = self.task.rows, self.task.labels
+        given = torch.from_numpy(labels.given[rows]).to(self.trust.device)
         sureness, believed = self.beliefs.values[:, rows].max(dim=-1)
-        chance = given[rows].bincount(minlength=len(self.task.labels.classes))[believed] / len(rows)
-        agrees = (believed == given[rows]).float()
+        chance = given.bincount(minlength=len(labels.classes))[believed] / len(rows)
+        agrees = (believed == given).float()
         surest = sureness.topk(math.ceil(_SURE_SHARE * len(rows))).indices
         overall, at_best = _skill(agrees, chance), _skill(agrees.gather(1, surest), chance.gather(1, surest))
         ratio = overall / at_best.clamp(min=1e-3) * (overall > _BEYOND_LUCK / math.sqrt(len(rows)))

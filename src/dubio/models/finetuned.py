@@ -20,6 +20,8 @@ class Finetuned(Network):
     `flips` says that a mirrored or quarter-turned image has the same class, as in tissue but not in a chest film.
     """
 
+    heavy = True
+
     def __init__(self, classes: int, encoder: Mapping[str, Any], flips: bool = False) -> None:
         super().__init__()
         self.flips = flips

@@ -86,7 +86,7 @@ class Head(Network):
 
     def forward(self, components: Tensor) -> Tensor:
         """Every member's logits. Their first layers are one matrix product."""
-        first = ((self.weight * self.scales).flatten(0, 1) @ components.T).view(self.members, -1, len(components))
+        first = ((self.weight * self.scales).flatten(0, 1) @ components.T).unflatten(0, (self.members, -1))
         first = first + self.bias
         return (torch.baddbmm(self.output_bias, self.output_weight, first.relu()) if self.hidden else first).mT
 

@@ -1,6 +1,6 @@
 """What every network offers to methods and runs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from dubio.base.arrays import FloatArray, IntArray
 from dubio.inputs import Samples
+from dubio.models.inference import infer
 from dubio.models.recipe import Recipe
 
 DRAWS = 16
@@ -28,10 +29,27 @@ class Network(nn.Module):
         How many there are while training.
     prediction_batch
         How many samples to predict at a time.
+    heavy
+        Whether it is large enough to train faster in bfloat16.
+    in_bfloat16
+        Whether it does. Its weights, its logits and its predictions stay in float32.
     """
 
     members = 1
     prediction_batch = 64
+    heavy = False
+    in_bfloat16 = False
+
+    def __call__(self, *inputs: Tensor) -> Tensor:
+        """The logits."""
+        return self.at_precision(super().__call__, *inputs)
+
+    def at_precision(self, part: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
+        """The output of a part of it, which is computed in bfloat16 if it is training so."""
+        if not (self.in_bfloat16 and self.training):
+            return part(*inputs)
+        with torch.autocast(inputs[0].device.type, torch.bfloat16):
+            return part(*inputs).float()
 
     def recipe(self, method: str, samples: int) -> Recipe:
         """How to train with the named method on that many samples."""
@@ -63,18 +81,3 @@ class Network(nn.Module):
         batches, outputs = zip(*infer(self, self, samples, distinct, self.prediction_batch), strict=True)
         log_p = torch.cat(outputs, dim=1).log_softmax(dim=-1).numpy()
         return np.asarray(log_p[:, np.concatenate(batches).argsort()[positions]])
-
-
-def infer(
-    module: nn.Module, function: Callable[[Tensor], Tensor], samples: Samples, indices: IntArray, batch_size: int
-) -> Iterator[tuple[IntArray, Tensor]]:
-    """Each batch's indices, and on the CPU the result of a function of the module, run in evaluation mode."""
-    was_training, device = module.training, next(module.parameters()).device
-    module.eval()
-    try:
-        for batch in samples.batches(indices, batch_size):
-            with torch.no_grad():
-                output = function(torch.from_numpy(samples.load(batch)).to(device))
-            yield batch, output.float().cpu()
-    finally:
-        module.train(was_training)

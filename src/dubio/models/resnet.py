@@ -23,6 +23,7 @@ class ScratchResNet(Network):
     """
 
     prediction_batch = 256
+    heavy = True
 
     def __init__(self, classes: int, small_stem: bool, flips: bool = False) -> None:
         from timm.models.resnet import resnet18  # Seconds to import, and only images need it.

@@ -16,7 +16,8 @@ from dubio.models.convolution import quickened
 from dubio.models.encoder import Encoder, EncoderSpec
 from dubio.models.finetuned import RECIPE, augmented, pretrained_rate
 from dubio.models.head import Head
-from dubio.models.network import Network, ParameterGroup, infer
+from dubio.models.inference import evaluating, infer
+from dubio.models.network import Network, ParameterGroup
 from dubio.models.recipe import Recipe
 
 if TYPE_CHECKING:
@@ -96,16 +97,19 @@ class Polymers:
     around: Tensor
 
     def __getitem__(self, samples: Tensor) -> Tensor:
-        """(samples, 64, w·s, w·s): the neighbours' codes, laid side by side as the tiles lie, less their mean.
-
-        The mean is mostly the stain, by which a network would learn to tell slides apart rather than grades.
-        """
+        """The samples' polymers, on the device that `samples` is on."""
         around = self.around[samples.cpu()]
-        codes = self.codes[around].to(samples.device).float()
-        tissue = (around >= 0).to(codes)[..., None, None, None]
-        mean = (codes * tissue).mean(dim=(1, 2, 4, 5), keepdim=True) / tissue.mean(dim=(1, 2), keepdim=True)
-        side = around.shape[1] * codes.shape[-1]
-        return ((codes - mean) * tissue).permute(0, 3, 1, 4, 2, 5).reshape(len(around), -1, side, side)
+        return laid_out(self.codes[around].to(samples.device).float(), around.to(samples.device) >= 0)
+
+
+def laid_out(codes: Tensor, tissue: Tensor) -> Tensor:
+    """(n, 64, w·s, w·s) polymers: (n, w, w, 64, s, s) codes side by side as their tiles lie, less their mean.
+
+    The mean is mostly the stain, by which a network would learn to tell slides apart rather than grades.
+    """
+    tissue = tissue.to(codes.dtype)[..., None, None, None]
+    mean = (codes * tissue).mean(dim=(1, 2, 4, 5), keepdim=True) / tissue.mean(dim=(1, 2), keepdim=True)
+    return ((codes - mean) * tissue).permute(0, 3, 1, 4, 2, 5).flatten(4).flatten(2, 3)
 
 
 class TnfNetwork(Network):
@@ -127,6 +131,7 @@ class TnfNetwork(Network):
     """
 
     prediction_batch = 128
+    heavy = True
     margin: Tensor
     healthy_share: Tensor
 
@@ -155,15 +160,15 @@ class TnfNetwork(Network):
         # Half of the tiles train without, so that the classifier cannot lean on polymers that it has memorised.
         # A prediction is the mean of both cases: by the polymer alone, a lesion that is new to it looks healthy.
         kept = torch.rand_like(structural[:, :1]) < 0.5 if self.training else 0.5
-        return cast("Tensor", self.classifier(torch.cat([cellular, structural * kept], dim=1)))
+        return self.classifier(torch.cat([cellular, structural * kept], dim=1))
 
     def alpha_logits(self, cellular: Tensor, polymers: Tensor) -> Tensor:
         """Each tile's logit of α: E_sa's, plus a linear term in the cellular features, which the polymer lacks."""
-        return cast("Tensor", self.alpha(polymers) + self.alpha_from_cells(cellular.detach()).flatten())
+        return self.at_precision(self.alpha, polymers) + self.alpha_from_cells(cellular.detach()).flatten()
 
     def cellular(self, inputs: Tensor) -> Tensor:
         """F_c."""
-        return inputs if self.encoder is None else cast("Tensor", self.encoder(inputs))
+        return inputs if self.encoder is None else self.at_precision(self.encoder, inputs)
 
     def polymers(self, samples: Samples, rows: IntArray) -> Polymers:
         """The polymers of the samples at `rows`."""
@@ -176,11 +181,20 @@ class TnfNetwork(Network):
 
     def predict(self, samples: Samples, indices: IntArray) -> FloatArray:
         """(1, indices, classes) log probabilities."""
-        return self._infer(lambda *both: self(*both)[0], samples, indices).log_softmax(dim=-1).numpy()[None]
+        cellular = self.cellular_of(samples, indices)
+        return self.classify(cellular, self.polymers(samples, indices), indices)[None]
 
-    def doubts(self, samples: Samples, indices: IntArray) -> FloatArray:
-        """Each tile's α as its look alone would have it, whatever its depth inside an outline."""
-        return self._infer(self.alpha_logits, samples, indices).sigmoid().numpy()
+    def cellular_of(self, samples: Samples, rows: IntArray) -> Tensor:
+        """F_c of the samples at `rows`, on the CPU."""
+        return torch.cat([part for _, part in infer(self, self.cellular, samples, rows, self.prediction_batch)])
+
+    def classify(self, cellular: Tensor, polymers: Polymers, rows: IntArray) -> FloatArray:
+        """The log probabilities of the tiles that have these features, and those rows among the polymers."""
+        return self._infer(lambda *both: self(*both)[0], cellular, polymers, rows).log_softmax(dim=-1).numpy()
+
+    def doubts(self, cellular: Tensor, polymers: Polymers, rows: IntArray) -> FloatArray:
+        """Likewise, each tile's α as its look alone would have it, whatever its depth inside an outline."""
+        return self._infer(self.alpha_logits, cellular, polymers, rows).sigmoid().numpy()
 
     def recipe(self, method: str, samples: int) -> Recipe:
         """A few epochs of Adam."""
@@ -204,14 +218,17 @@ class TnfNetwork(Network):
             return [(branch, 1.0), (linear, _LINEAR_RATE)]
         return [(branch + linear, 1.0), (list(self.encoder.parameters()), pretrained_rate(self.encoder))]
 
-    def _infer(self, function: Callable[[Tensor, Tensor], Tensor], samples: Samples, rows: IntArray) -> Tensor:
-        polymers = self.polymers(samples, rows)
-        batches = (torch.from_numpy(batch) for batch in samples.batches(rows, self.prediction_batch))
+    def _infer(
+        self, function: Callable[[Tensor, Tensor], Tensor], cellular: Tensor, polymers: Polymers, rows: IntArray
+    ) -> Tensor:
+        with evaluating(self) as device, torch.no_grad():
+            batches = (each.to(device).split(self.prediction_batch) for each in (cellular, torch.from_numpy(rows)))
+            return torch.cat([function(own, polymers[at]).cpu() for own, at in zip(*batches, strict=True)])
 
-        def with_polymers(inputs: Tensor) -> Tensor:
-            return function(self.cellular(inputs), polymers[next(batches).to(inputs.device)])
 
-        return torch.cat([output for _, output in infer(self, with_polymers, samples, rows, self.prediction_batch)])
+def code_side(tile_side: int) -> int:
+    """The side of the code of a tile of so many pixels."""
+    return max(1, tile_side // CODE_STRIDE)
 
 
 def tiles_of(samples: Samples) -> "Tiles":
@@ -226,5 +243,5 @@ def _block(convolution: nn.Conv2d | nn.ConvTranspose2d) -> nn.Sequential:
 def _scaled(tiles: Tensor) -> Tensor:
     """Values from -1 to 1, with channels first, and a side that E_s can halve six times."""
     pixels = tiles.permute(0, 3, 1, 2).float() / 127.5 - 1
-    side = max(1, pixels.shape[-1] // CODE_STRIDE) * CODE_STRIDE
+    side = code_side(pixels.shape[-1]) * CODE_STRIDE
     return pixels if side == pixels.shape[-1] else F.interpolate(pixels, (side, side), mode="bilinear", antialias=True)

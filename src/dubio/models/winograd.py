@@ -83,7 +83,7 @@ def _counts(height: int, width: int, tile: Pair) -> Pair:
 def _forward(maps: Tensor, weight: Tensor, padding: Pair) -> Tensor:
     filters, channels, *kernel = weight.shape
     by = _transforms(tuple(kernel))
-    height, width = (side + 2 * more - taps + 1 for side, more, taps in zip(maps.shape[2:], padding, kernel, strict=True))
+    height, width = (maps.shape[2 + axis] + 2 * padding[axis] - kernel[axis] + 1 for axis in range(2))
     rows, columns = _counts(height, width, by.tile)
     kernels = (by.kernels @ weight.permute(2, 3, 0, 1).flatten(2).flatten(0, 1)).view(-1, filters, channels).mT
     output = maps.new_empty(len(maps), rows, by.tile[0], columns, by.tile[1], filters)

@@ -61,7 +61,10 @@ class Seat:
         given = docket.labels.distributions[index]
         card |= {
             "stated": docket.stated[index],
-            "given": [(docket.labels.classes[at], float(given[at])) for at in np.flatnonzero(given > _LEAST_SHARE * given.max())],
+            "given": [
+                (docket.labels.classes[at], float(given[at]))
+                for at in np.flatnonzero(given > _LEAST_SHARE * given.max())
+            ],
         }
         if settling or (own and own.shares):
             card["others"] = [(each.reviewer, list(each.shares.items())) for each in answers.values() if each.shares]

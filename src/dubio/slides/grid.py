@@ -72,6 +72,11 @@ class Grid:
         at = np.searchsorted(own, wanted).clip(max=len(own) - 1)
         return np.where(own[at] == wanted, at, -1)
 
+    def around(self, rows: IntArray, width: int) -> IntArray:
+        """The (rows, width, width) positions of the tiles around some, or -1 where there is none."""
+        offsets = np.stack(np.meshgrid(*[np.arange(width) - width // 2] * 2), axis=-1)
+        return self.find(self.cells[rows, None, None] + offsets)
+
 
 def tissue_grid(slide: Slide, tiling: Tiling) -> Grid:
     """The tiles whose centre is on the slide and that hold tissue. There is at least one."""

@@ -47,6 +47,7 @@ class Tiles(Samples):
     def __init__(self, parts: Sequence[Part], tiling: Tiling) -> None:
         self.parts = tuple(parts)
         self.preprocessing = tiling
+        self.varies = any(part.stain_seed is not None for part in parts)
         counts = [len(part.rows) for part in parts]
         self.slide_of = np.repeat(np.arange(len(parts)), counts)
         self._rows = np.concatenate([part.rows for part in parts])
@@ -104,13 +105,12 @@ class Tiles(Samples):
 
     def neighbourhoods(self, indices: IntArray, width: int) -> tuple[Self, IntArray]:
         """The tiles around some tiles, each once, and (n, width, width) positions among them, -1 off the tissue."""
-        offsets = np.stack(np.meshgrid(*[np.arange(width) - width // 2] * 2), axis=-1)
         around = np.full((len(indices), width, width), -1)
         parts, start = [], 0
         for number in np.unique(self.slide_of[indices]):
             part = self.parts[number]
             here: BoolArray = self.slide_of[indices] == number
-            found = part.grid.find(part.grid.cells[self._rows[indices[here]], None, None] + offsets)
+            found = part.grid.around(self._rows[indices[here]], width)
             rows = np.unique(found[found >= 0])
             around[here] = np.where(found >= 0, start + np.searchsorted(rows, found), -1)
             parts.append(replace(part, rows=rows, depths=None))

@@ -19,6 +19,16 @@ def find_device(name: str = "auto") -> torch.device:
         raise InputError(f"The device {name!r} cannot be used here. Try --device cpu.") from error
 
 
+def uses_bfloat16(device: torch.device, precision: str) -> bool:
+    """Whether to compute in bfloat16. "auto" does where the hardware has it: emulated, it is slower than float32."""
+    if precision != "auto":
+        return precision == "bfloat16"
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    has = torch.cpu.get_capabilities()
+    return device.type == "cpu" and bool(has.get("avx512_bf16") or has.get("amx_bf16"))
+
+
 @contextmanager
 def seeded(device: torch.device, seed: int, *purpose: int | str) -> Iterator[None]:
     """Make torch's own randomness, as in dropout, follow from the seed; the caller's is put back afterwards."""

@@ -1,45 +1,61 @@
 """A frozen encoder's features, computed once for each sample and kept in the cache."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from dubio.base.arrays import FloatArray, IntArray
 from dubio.base.cache import cached_rows
 from dubio.base.progress import track
 from dubio.inputs import Features, Samples
 from dubio.models.encoder import Encoder
-from dubio.models.network import infer
-from dubio.training.devices import advising
+from dubio.models.freezing import frozen
+from dubio.models.inference import infer
+from dubio.training.devices import advising, uses_bfloat16
 
 # Small batches keep a CPU's activations in its cache; large ones keep a card busy.
-_BATCH_PIXELS = {"cpu": 2**19}
+_BATCH_PIXELS = {"cpu": 5 * 2**17}
 _CARD_BATCH_PIXELS = 2**23
+_EXAMPLES = 2
 
 
 def encode(
-    encoder: Encoder, samples: Samples, rows: IntArray, device: torch.device
+    encoder: Encoder,
+    samples: Samples,
+    rows: IntArray,
+    device: torch.device,
+    precision: str = "auto",
+    beside: Sequence[Callable[[Tensor], Tensor]] = (),
 ) -> Iterator[tuple[IntArray, FloatArray]]:
-    """Batches of rows with their features, straight from the encoder."""
+    """Batches of rows with their features, followed in each row by what the functions `beside` make of its pixels."""
     size = max(1, _BATCH_PIXELS.get(device.type, _CARD_BATCH_PIXELS) // encoder.spec.side**2)
     with advising(device):
-        batches = infer(encoder.to(device), encoder, samples, rows, size)
-        for batch, features in track(batches, "Encoding", total=-(-len(rows) // size)):
+        examples = torch.from_numpy(samples.load(rows[:_EXAMPLES])).to(device)
+        functions = [frozen(encoder.to(device), examples, bfloat16=uses_bfloat16(device, precision)), *beside]
+
+        def describe(pixels: Tensor) -> Tensor:
+            return torch.cat([function(pixels).flatten(1) for function in functions], dim=1)
+
+        for batch, features in track(infer(encoder, describe, samples, rows, size), "Encoding", -(-len(rows) // size)):
             yield batch, features.numpy()
 
 
-def embed(encoder: Encoder, samples: Samples, device: torch.device, rows: IntArray | None = None) -> Features:
+def embed(
+    encoder: Encoder, samples: Samples, device: torch.device, rows: IntArray | None = None, precision: str = "auto"
+) -> Features:
     """The features of the samples at `rows` (in increasing order; by default all), and zeros for the rest."""
     wanted = np.arange(len(samples)) if rows is None else rows
 
     def compute(missing: IntArray) -> Iterator[tuple[IntArray, FloatArray]]:
-        for batch, features in encode(encoder, samples, wanted[missing], device):
+        for batch, features in encode(encoder, samples, wanted[missing], device, precision):
             yield np.searchsorted(wanted, batch), features
 
     weights = [tensor.cpu().numpy() for tensor in encoder.state_dict().values()]
-    key = ("features", replace(encoder.spec, name=""), weights, samples.preprocessing)
+    kind = "features in bfloat16" if uses_bfloat16(device, precision) else "features"
+    key = (kind, replace(encoder.spec, name=""), weights, samples.preprocessing)
     values = np.zeros((len(samples), encoder.width), np.float32)
     values[wanted] = cached_rows(key, samples.keys(wanted), compute)
     return Features(values, source=samples)

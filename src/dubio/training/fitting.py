@@ -75,7 +75,7 @@ def fit(samples: Samples, labels: Labels, settings: Settings, scratch: Path | No
         return fit_plan(frozen_plan(samples, labels, settings), samples, labels, scratch)
     fitted = fit_plan(finetuned_plan(samples, labels, replace(settings, folds=0)), samples, labels, scratch)
     frozen = Settings(model=fitted.run.blueprint.options["encoder"]["name"], folds=settings.folds, seed=settings.seed)
-    frozen = replace(frozen, size=settings.size, device=settings.device)
+    frozen = replace(frozen, size=settings.size, device=settings.device, precision=settings.precision)
     return replace(
         fitted,
         run=replace(fitted.run, settings=asdict(settings)),
@@ -129,10 +129,15 @@ def frozen_plan(samples: Samples, labels: Labels, settings: Settings) -> Plan:
         features = samples
     else:
         encoder = frozen_encoder(samples, settings)
-        features = embed(encoder, samples, find_device(settings.device), np.flatnonzero(labels.labelled))
+        features = labelled_features(encoder, samples, labels, settings)
     projection = Projection.of(torch.from_numpy(features.values[labels.within("train")]))
     learner = head_learner(projected(projection, features), labels, settings, None if encoder else settings.model)
     return Plan(learner, encoder, projection)
+
+
+def labelled_features(encoder: Encoder, samples: Samples, labels: Labels, settings: Settings) -> Features:
+    """The features of the samples that have a label."""
+    return embed(encoder, samples, find_device(settings.device), np.flatnonzero(labels.labelled), settings.precision)
 
 
 def frozen_encoder(samples: Samples, settings: Settings) -> Encoder:

@@ -17,7 +17,7 @@ from dubio.models.network import Network
 from dubio.models.recipe import Recipe
 from dubio.models.registry import Blueprint
 from dubio.results import Epoch
-from dubio.training.devices import find_device, seeded
+from dubio.training.devices import find_device, seeded, uses_bfloat16
 from dubio.training.loop import Loop
 from dubio.training.ranks import Ranks
 from dubio.training.settings import Settings
@@ -83,6 +83,7 @@ class Learner:
         def build() -> Network:
             network = blueprint.build()
             network.load_state_dict(self.start, strict=False)
+            network.in_bfloat16 = network.heavy and uses_bfloat16(device, settings.precision)
             return network
 
         settings, device = self.settings, find_device(self.settings.device)

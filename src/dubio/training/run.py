@@ -77,6 +77,11 @@ class Run:
         network += f", the mean of {len(self.networks)}" if len(self.networks) > 1 else ""
         return network if self.encoder is None else f"{self.encoder.spec.name}, frozen, with {network}"
 
+    @property
+    def precision(self) -> str:
+        """That which its frozen encoder computes in."""
+        return str(self.settings.get("precision", "auto"))
+
     def trained_on(self, samples: Samples) -> BoolArray:
         """Which samples were in its training split, as far as their content shows."""
         return np.zeros(len(samples), bool) if samples.identities is None else np.isin(samples.identities, self.seen)
@@ -93,7 +98,7 @@ class Run:
     def prepared(self, samples: Samples, device: str = "auto") -> Samples:
         """The samples as the networks take them."""
         if self.encoder is not None:
-            samples = embed(self.encoder, samples, find_device(device))
+            samples = embed(self.encoder, samples, find_device(device), precision=self.precision)
         return samples if self.projection is None else projected(self.projection, samples)
 
     def save(self, folder: Path) -> None:

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dubio.base.errors import InputError
+from dubio.base.errors import InputError, choose
+
+PRECISIONS = ("auto", "float32", "bfloat16")
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Settings:
         The largest share of held-out samples, the least sure ones, that may be referred to a person.
     device
         "auto", or a torch device such as "cpu" or "cuda:1".
+    precision
+        That of encoders and large networks: "float32", "bfloat16", or "auto" for the faster on this hardware.
     """
 
     method: str = "auto"
@@ -54,8 +58,10 @@ class Settings:
     sensitivity: float | None = None
     refer: float = 0.1
     device: str = "auto"
+    precision: str = "auto"
 
     def __post_init__(self) -> None:
+        choose(dict.fromkeys(PRECISIONS), self.precision, "precision")
         if self.folds < 0 or self.folds == 1:
             raise InputError(f"The number of folds must be 2 or more, or 0 for none, not {self.folds}.")
         for name in ("balance", "sensitivity", "refer"):

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from dubio.base.errors import InputError
-from dubio.base.files import write_text
 from dubio.inputs import ArraySource, Reading, read_samples
 from dubio.inputs.features import is_array, load_array
 from dubio.labels import Columns, LabelSource, Sheet
 from dubio.labels.folders import IMAGE_SUFFIXES, SIGNAL_SUFFIXES, sample_files
 from dubio.labels.reader import read_items
+from dubio.results.single import write_single
 from dubio.tables import Table, to_csv
 from dubio.workflows.common import Folder, files_among
 
@@ -52,7 +52,8 @@ def predict(
     sheet = _sheet(sources, features, columns)
     frame = predicted_rows(model, sheet, features, sample_rate, device, Path(output).parent if output else Path())
     if output is not None:
-        _write(Path(output), to_csv(frame), [*files_among(*sources, features), *Path(run).iterdir()], overwrite)
+        files = [*files_among(*sources, features), *Path(run).iterdir()]
+        write_single(Path(output), to_csv(frame).encode(), files, overwrite=overwrite)
     return frame
 
 
@@ -89,17 +90,3 @@ def _files(paths: list[Path]) -> list[str]:
             raise InputError(f"{path} holds no images or signals.")
         found += [file.as_posix() for file in inside]
     return list(dict.fromkeys(found))
-
-
-def _write(path: Path, text: str, inputs: list[Path], overwrite: bool) -> None:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a file, such as {path / 'predictions.csv'}.")
-    if path.exists() and path.read_bytes() != text.encode():
-        if any(path.samefile(each) for each in inputs):
-            raise InputError(f"{path} is one of the inputs. Choose another name for the predictions.")
-        if not overwrite:
-            raise InputError(f"{path} already holds other work. Choose another name, or add --overwrite.")
-    try:
-        write_text(path, text)
-    except (PermissionError, NotADirectoryError, FileExistsError) as error:
-        raise InputError(f"{path} cannot be written: {error.strerror}.") from error

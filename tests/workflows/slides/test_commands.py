@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 import dubio
 from dubio import InputError
 from dubio.cli import app
-from dubio.methods.tnf import Tnf, method
+from dubio.methods.tnf import Tnf
 from dubio.models.encoder import Encoder
 from dubio.slides.simulation import simulate_slides
 from dubio.training import loop
@@ -28,13 +28,6 @@ OPTIONS = SlideTraining(Cutting(48), Outlining("healthy"))
 
 def run_command(*arguments):
     return CliRunner().invoke(app, [str(each) for each in arguments])
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _short_pretraining():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(method, "_PRETRAINING_TILES", 64)
-        yield
 
 
 @pytest.fixture(scope="module")
@@ -126,11 +119,11 @@ def test_a_map_goes_past_a_broken_slide_and_resumes_after_a_kill(data, run, tmp_
     slides, mapped = [data / "slides" / "slide_1.jpg", tmp_path / "broken.svs", data / "slides" / "slide_2.jpg"], []
     real = SlideModel.map
 
-    def dying(model, grid):
+    def dying(model, grid, outlines):
         mapped.append(grid.slide.path.stem)
         if len(mapped) == 2:
             raise KeyboardInterrupt
-        return real(model, grid)
+        return real(model, grid, outlines)
 
     monkeypatch.setattr(SlideModel, "map", dying)
     with pytest.raises(KeyboardInterrupt):

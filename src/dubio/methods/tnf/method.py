@@ -13,7 +13,7 @@ from dubio.base.errors import InputError
 from dubio.base.seeds import generator
 from dubio.methods.method import Batch, Method, Stage, Step, Task
 from dubio.methods.tnf.guard import Outlined, estimate_roughness, past_margin
-from dubio.models.network import Network, ParameterGroup, infer
+from dubio.models.network import Network, ParameterGroup
 from dubio.models.recipe import Recipe
 from dubio.models.tnf import CODE_STRIDE, Polymers, TnfNetwork, tiles_of
 
@@ -64,8 +64,7 @@ class Tnf(Method):
             return
         samples, rows = self.task.samples, self.task.rows
         tiles, lesions = tiles_of(samples), self.task.labels.distributions[rows, 1:]
-        batches = infer(self.network, self.network.cellular, samples, rows, self.network.prediction_batch)
-        features = torch.cat([features for _, features in batches]).numpy()
+        features = self.network.cellular_of(samples, rows).numpy()
         outlined = Outlined(features, lesions.sum(1), lesions.argmax(1), tiles.depths[rows], tiles.slide_of[rows])
         roughness = estimate_roughness(outlined)
         deep = past_margin(outlined.shares, outlined.depths, roughness.margin_tiles)

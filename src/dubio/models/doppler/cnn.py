@@ -23,6 +23,7 @@ class SpectrogramCnn(WindowedNetwork):
 
     augments = False
     prediction_batch = 16
+    heavy = True
 
     def __init__(self, classes: int, channels: int, length: int, sample_rate: float | None) -> None:
         super().__init__(length)
@@ -35,7 +36,7 @@ class SpectrogramCnn(WindowedNetwork):
         hop = max(HOP, self.length // (2 * _PAPER_IMAGE[1]))
         levels = (two_sided_power(windows, max(FFT_SIZE, 2 * hop), hop) + 1e-20).log10().flatten(1, 2).unsqueeze(1)
         spread, mean = torch.std_mean(levels, dim=(2, 3), keepdim=True)
-        levels = ((levels - mean) / spread.clamp(min=1e-6)).clamp(0, CEILING_SIGMAS)
+        levels = ((levels - mean) / spread.clamp(min=1e-6)).clamp(0.0, CEILING_SIGMAS)
         levels = levels / levels.amax(dim=(2, 3), keepdim=True).clamp(min=1e-6)
         shades = interpolate(levels, _PAPER_IMAGE, mode="bilinear", antialias=True)
         peaks = torch.arange(3, 0, -1, device=shades.device)[:, None, None]

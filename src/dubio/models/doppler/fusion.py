@@ -21,6 +21,7 @@ class Fusion(Network):
 
     members = 3
     prediction_batch = 16
+    heavy = True
     branch_types: ClassVar[tuple[type[Network], type[Network]]] = (SpectrogramCnn, CnnTransformer)
 
     def __init__(self, classes: int, channels: int, length: int, sample_rate: float | None) -> None:
@@ -60,4 +61,5 @@ class CompactFusion(Fusion):
     """The same fusion of the two compact variants."""
 
     prediction_batch = 64
+    heavy = False
     branch_types = (CompactSpectrogramCnn, CompactCnnTransformer)

@@ -45,6 +45,7 @@ class CnnTransformer(WindowedNetwork):
 
     augments = False
     prediction_batch = 16
+    heavy = True
 
     def __init__(self, classes: int, channels: int, length: int, sample_rate: float | None) -> None:
         super().__init__(length)

@@ -21,6 +21,7 @@ from dubio.training.cards import own_card
 from dubio.training.devices import find_device
 from dubio.training.embedding import encode
 from dubio.workflows.slides.options import DEFAULT_ENCODER, Cutting
+from dubio.workflows.slides.precision import at_precision
 from dubio.workflows.slides.tile_tables import TILES, join_tile_tables, tile_table, write_tile_table
 
 
@@ -34,6 +35,7 @@ def embed_slides(
     slide_mpp: float | None = None,
     columns: Columns | None = None,
     device: str = "auto",
+    precision: str = "auto",
     jobs: int = 1,
     cluster: str | None = None,
     overwrite: bool = False,
@@ -50,6 +52,8 @@ def embed_slides(
         Whether to write each tile as a PNG too.
     slide_mpp
         The resolution of slides for which the table gives none.
+    precision
+        The encoder's: "float32", "bfloat16", "auto" for the faster of those, or "int8" on a CPU.
     jobs, cluster
         How many processes share the slides, or the address of a Dask scheduler.
     """
@@ -59,7 +63,9 @@ def embed_slides(
 
     def make(work: Workspace) -> list[str]:
         problems = Problems()
-        embedder = _Embedder(encoder, device, tiling, table, save_tiles, work)
+        embedder = _Embedder(
+            at_precision(encoder, precision, table.entries, tiling), precision, device, tiling, table, save_tiles, work
+        )
         counts = problems.each(embedder.embed_once, table.entries, "Embedding", jobs, cluster)
         join_tile_tables(work, list(counts))
         problems.write(work)
@@ -70,7 +76,7 @@ def embed_slides(
         ]
 
     weights = [tensor.numpy() for tensor in encoder.state_dict().values()]
-    depends_on = (table.fingerprint, tiling, encoder.spec, weights, save_tiles)
+    depends_on = (table.fingerprint, tiling, encoder.spec, weights, save_tiles, precision)
     job = Job("slide embed", depends_on, [TILES, PROBLEMS, "h5_files", *["tiles"] * save_tiles], table.files)
     return produce(output, job, make, overwrite=overwrite)
 
@@ -80,6 +86,7 @@ class _Embedder:
     """Writes one slide's files. It goes whole to each worker process."""
 
     encoder: Encoder
+    precision: str
     device: str
     tiling: Tiling
     table: SlideTable
@@ -99,7 +106,9 @@ class _Embedder:
     def _features(self, grid: Grid) -> Iterator[FloatArray]:
         with own_card(self.device):
             tiles = Tiles.of(grid, self.tiling)
-            for _, features in encode(self.encoder, tiles, np.arange(len(tiles)), find_device(self.device)):
+            for _, features in encode(
+                self.encoder, tiles, np.arange(len(tiles)), find_device(self.device), self.precision
+            ):
                 yield features
 
     def _saved(self, entry: Entry, grid: Grid) -> Iterator[str]:

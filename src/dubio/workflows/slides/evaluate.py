@@ -58,7 +58,7 @@ def evaluate_slides(
         naming = naming_for(table, outlining.background, outlining.rename, model.run.classes)
         annotated = annotate(table, grids, naming, partly=outlining.partly, scoring=True)
         _check_classes(annotated, model.run.classes)
-        maps = problems.each(lambda entry: model.map(grids[entry]), list(grids), "Mapping")
+        maps = problems.each(lambda entry: model.map(grids[entry])[0], list(grids), "Mapping")
         problems.write(work)
         mapped = [(slide, maps[slide.entry]) for slide in annotated if slide.entry in maps]
         return _write(work, table, model, mapped, problems, groups, seed)

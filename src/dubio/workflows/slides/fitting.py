@@ -19,8 +19,7 @@ from dubio.models.tnf import CELLULAR_FEATURES, FINETUNED_EPOCHS, FROZEN_EPOCHS,
 from dubio.results import Predictions
 from dubio.slides import Tiles
 from dubio.training.devices import find_device
-from dubio.training.embedding import embed
-from dubio.training.fitting import Fitted, Plan, fit, fit_plan
+from dubio.training.fitting import Fitted, Plan, fit, fit_plan, labelled_features
 from dubio.training.heads import head_learner
 from dubio.training.learner import Learner
 from dubio.training.run import projected
@@ -58,7 +57,7 @@ def audit_evidence(tiles: Tiles, labels: Labels, settings: Settings, scratch: Pa
     if len(np.unique(labels.groups[labels.within("train")])) < 2:
         return None
     plain = Settings(model=settings.model, size=settings.size, folds=settings.folds, seed=settings.seed)
-    return fit(tiles, labels, replace(plain, device=settings.device), scratch).evidence
+    return fit(tiles, labels, replace(plain, device=settings.device, precision=settings.precision), scratch).evidence
 
 
 def tnf_plan(tiles: Tiles, labels: Labels, settings: Settings, neighbourhood: int) -> Plan:
@@ -68,7 +67,7 @@ def tnf_plan(tiles: Tiles, labels: Labels, settings: Settings, neighbourhood: in
     if settings.finetune:
         blueprint = Blueprint("tnf", options | {"scales": [1.0] * encoder.width, "encoder": asdict(encoder.spec)})
         return Plan(Learner(tiles, blueprint, settings, encoder.state_dict(prefix="encoder.")))
-    features = embed(encoder, tiles, find_device(settings.device), np.flatnonzero(labels.labelled))
+    features = labelled_features(encoder, tiles, labels, settings)
     projection = Projection.of(torch.from_numpy(features.values[labels.within("train")]))
     projection.basis = projection.basis[:, :CELLULAR_FEATURES].contiguous()
     components = projected(projection, features)

@@ -36,6 +36,7 @@ def map_slides(
     slide_mpp: float | None = None,
     columns: Columns | None = None,
     device: str = "auto",
+    precision: str = "auto",
     jobs: int = 1,
     cluster: str | None = None,
     overwrite: bool = False,
@@ -52,6 +53,8 @@ def map_slides(
         The share of a slide's tissue that lesions must cover for it to be graded as other than background.
     slide_mpp
         The resolution of slides for which the table gives none.
+    precision
+        The encoder's: "float32", "bfloat16", "auto" for the faster of those, or "int8" on a CPU.
     jobs, cluster
         How many processes share the slides, or the address of a Dask scheduler.
     """
@@ -64,7 +67,7 @@ def map_slides(
 
     def make(work: Workspace) -> list[str]:
         problems = Problems()
-        mapper = Mapper(model, table, naming, least_share, work)
+        mapper = Mapper(model.at(precision, table.entries), table, naming, least_share, work)
         mapped = problems.each(mapper.map_once, table.entries, "Mapping", jobs, cluster)
         join_tile_tables(work, list(mapped))
         _write_slide_tables(work, table, mapped, model.run.classes)
@@ -75,7 +78,7 @@ def map_slides(
         Page("Slide maps", summary, sections, simulated=simulated).write(work.staged / "report.html")
         return summary
 
-    depends_on = (model.files, table.fingerprint, outlining, least_share)
+    depends_on = (model.files, table.fingerprint, outlining, least_share, precision)
     job = Job("slide map", depends_on, _PRODUCTS, [*model.files, *table.files])
     return produce(output, job, make, overwrite=overwrite)
 

@@ -43,17 +43,17 @@ class Mapper:
     def _map(self, entry: Entry) -> Mapped:
         grid = grid_of(entry, self.model.tiling)
         outlines = outlines_of(entry, grid, self.naming)
-        slide_map, in_sample = self.model.map(grid), self.model.trained_on(grid.slide)
+        (slide_map, alphas), in_sample = self.model.map(grid, outlines), self.model.trained_on(grid.slide)
         overview = Canvas.of(grid)
         heat = overview.heat(slide_map)
         heat.save(self.work.staged / "heatmaps" / f"{entry.stem}.png")
         regions = self.work.staged / "regions" / f"{entry.stem}.geojson"
         write_regions(regions, slide_map.regions, grid.slide, slide_colours(slide_map.classes))
 
-        alphas, panels, outlined_mm2, rectified_mm2 = np.full(len(grid), np.nan), [overview, heat], None, None
+        panels, outlined_mm2, rectified_mm2 = [overview, heat], None, None
         if outlines:
             shares = outlines.lesion_shares(grid)
-            alphas, areas = self.model.alphas(slide_map, outlines, shares), shares * grid.tile_mm2
+            areas = shares * grid.tile_mm2
             doubts = overview.doubts(np.nan_to_num(alphas) * shares)
             panels = self._rectify(entry, slide_map, outlines, [overview, doubts, heat], in_sample)
             outlined_mm2, rectified_mm2 = float(areas.sum()), float(areas[slide_map.kept].sum())

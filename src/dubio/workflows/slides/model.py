@@ -1,25 +1,26 @@
 """A run that was trained on slides, applied to whole ones."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from dubio.base.arrays import FloatArray, IntArray
+from dubio.base.arrays import FloatArray
 from dubio.base.errors import InputError
 from dubio.methods.tnf.guard import past_margin
 from dubio.models.tnf import TnfNetwork
 from dubio.slides import Grid, Slide, Tiles, Tiling
 from dubio.slides.maps import SlideMap
 from dubio.slides.outlines import Outlines
-from dubio.slides.tiles import Part
+from dubio.slides.table import Entry
+from dubio.training.devices import find_device
 from dubio.training.run import DESCRIPTION, WEIGHTS, Run
 from dubio.workflows.slides.options import Outlining
-
-_CHUNK_TILES = 4096
+from dubio.workflows.slides.precision import at_precision
+from dubio.workflows.slides.sweep import Sweep
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,37 +53,29 @@ class SlideModel:
         """Whether it learned from this slide."""
         return slide.identity in self.run.provenance["slides"]
 
-    def map(self, grid: Grid) -> SlideMap:
-        """The probabilities of every tile."""
+    def at(self, precision: str, slides: Sequence[Entry]) -> Self:
+        """The model with its frozen encoder at a precision, for those slides. "auto" keeps the run's own."""
+        if precision == "auto":
+            return self
+        if precision == "int8" and self.run.encoder is None:
+            raise InputError("--precision int8 is for a frozen encoder, and this run's was fine-tuned.")
+        encoder = self.run.encoder and at_precision(self.run.encoder, precision, slides, self.tiling)
+        settings = {**self.run.settings, "precision": precision}
+        return replace(self, run=replace(self.run, encoder=encoder, settings=settings))
 
-        def predict(tiles: Tiles) -> FloatArray:
-            return self.run.predict(tiles, device=self.device).probabilities
+    def map(self, grid: Grid, outlines: Outlines | None = None) -> tuple[SlideMap, FloatArray]:
+        """The probabilities of every tile; and how far the outlines are doubted where they lie, with NaN elsewhere.
 
-        probabilities = self._in_chunks(predict, grid, np.arange(len(grid)))
-        return SlideMap(grid, self.run.classes, probabilities, self.run.decision)
-
-    def alphas(self, slide_map: SlideMap, outlines: Outlines, shares: FloatArray) -> FloatArray:
-        """How far the outlines are doubted on each tile of which they cover some share, and NaN elsewhere.
-
-        This is TNF's α. For any other method it is the probability that the tile is healthy.
+        The doubt is TNF's α. For any other method it is the probability that the tile is healthy.
         """
-        grid, rows = slide_map.grid, np.flatnonzero(shares)
-        alphas = np.where(shares > 0, 1 - slide_map.lesion, np.nan)
-        networks = [network for network in self.run.networks if isinstance(network, TnfNetwork)]
-        if not networks or not len(rows):
-            return alphas
-        depths = outlines.depths(grid.take(rows))
-
-        def trust(network: TnfNetwork) -> FloatArray:
-            def doubts(tiles: Tiles) -> FloatArray:
-                return network.doubts(self.run.prepared(tiles, self.device), np.arange(len(tiles)))
-
-            return past_margin(shares[rows], depths, float(network.margin)) * (1 - self._in_chunks(doubts, grid, rows))
-
-        alphas[rows] = 1 - np.mean([trust(network) for network in networks], axis=0)
-        return alphas
-
-    def _in_chunks(self, work: Callable[[Tiles], FloatArray], grid: Grid, rows: IntArray) -> FloatArray:
-        """So that only a few thousand tiles' features are in memory at a time."""
-        chunks = np.array_split(rows, -(-len(rows) // _CHUNK_TILES))
-        return np.concatenate([work(Tiles([Part(grid, chunk)], self.tiling)) for chunk in chunks])
+        shares = outlines.lesion_shares(grid) if outlines else np.zeros(len(grid))
+        sweep = Sweep(self.run, Tiles.of(grid, self.tiling), find_device(self.device))
+        probabilities, doubts = sweep.over(outlined := shares > 0)
+        slide_map = SlideMap(grid, self.run.classes, probabilities, self.run.decision)
+        alphas = np.where(outlined, 1 - slide_map.lesion, np.nan)
+        if outlines and len(doubts) and outlined.any():
+            depths = outlines.depths(grid.take(outlined))
+            margins = [float(network.margin) for network in self.run.networks if isinstance(network, TnfNetwork)]
+            deep = np.array([past_margin(shares[outlined], depths, margin) for margin in margins])
+            alphas[outlined] = 1 - (deep * (1 - doubts[:, outlined])).mean(axis=0)
+        return slide_map, alphas

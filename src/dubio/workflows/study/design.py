@@ -123,6 +123,7 @@ class TrainingSection:
     learning_rate: float | None = None
     size: int | None = None
     calibrate: bool = True
+    precision: str = "auto"
 
     def __post_init__(self) -> None:
         if not 0 <= self.balance <= 1:

@@ -98,8 +98,9 @@ class Trainer:
         prepared, decoded = dict.fromkeys(self.study.models, samples), None
         for model in self.study.models if samples.preprocessing.kind not in ("features", "signals") else ():
             if model not in SCRATCH_MODELS and not self.study.training.finetune:
-                encoder = frozen_encoder(samples, self._settings(replace(self.study.cells[0], model=model)))
-                prepared[model] = Features(embed(encoder, samples, find_device(self.device), rows).values)
+                settings = self._settings(replace(self.study.cells[0], model=model))
+                encoder, device = frozen_encoder(samples, settings), find_device(self.device)
+                prepared[model] = Features(embed(encoder, samples, device, rows, settings.precision).values)
             elif isinstance(samples, Images) and 3 * len(samples) * samples.preprocessing.side**2 < _MOST_DECODED_BYTES:
                 prepared[model] = decoded = decoded or ImageArray.decoded(samples, rows)
         return replace(self, prepared=prepared)

@@ -1,0 +1,1 @@
+"""How long everything takes, as users call it, beside peers and baselines."""

@@ -1,0 +1,23 @@
+"""An output that is one file: written whole, and never over an input or, unasked, over other work."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from dubio.base.errors import InputError
+from dubio.base.files import atomic
+
+
+def write_single(path: Path, content: bytes, inputs: Sequence[Path], *, overwrite: bool) -> None:
+    """Write the file, unless that would lose something."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file in it.")
+    if path.exists() and path.read_bytes() != content:
+        if any(path.samefile(each) for each in inputs):
+            raise InputError(f"{path} is one of the inputs. Choose another name.")
+        if not overwrite:
+            raise InputError(f"{path} already holds other work. Choose another name, or add --overwrite.")
+    try:
+        with atomic(path) as partial:
+            partial.write_bytes(content)
+    except (PermissionError, NotADirectoryError, FileExistsError) as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from error
