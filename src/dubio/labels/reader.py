@@ -86,8 +86,10 @@ def read_labels(source: LabelSource, columns: Columns | None = None, *, required
         ordered=bool(columns.order),
     )
     by_annotator = ["annotator", "label", "weight", *class_columns(table)] if "annotator" in table else []
-    cells = table.cells.iloc[first_rows].drop(columns=by_annotator, errors="ignore")
-    cells = cells.assign(**{name: values for name, values in shared.items() if values is not None})
+    cells = table.cells.drop(columns=by_annotator, errors="ignore").iloc[first_rows]
+    cells = cells.assign(
+        **{name: pd.Series(values, cells.index, object) for name, values in shared.items() if values is not None}
+    )
     own_names = (*columns.renamed.values(), *columns.raters, *class_columns(table))
     return Sheet(
         labels,
@@ -162,17 +164,17 @@ def _shared_by_item(table: Table, column: str, item_of_row: IntArray, first_rows
     if column not in table:
         return None
     if column == "path":
-        values = table.text(column)
+        codes, names = table.coded(column)
     else:
-        codes, names = table.names(column)
-        values = np.array([*names, ""], dtype=object)[codes]
-    filled = np.flatnonzero(values != "")
-    by_item = np.full(len(first_rows), "", dtype=object)
-    by_item[item_of_row[filled[::-1]]] = values[filled[::-1]]
-    for row in filled[values[filled] != by_item[item_of_row[filled]]][:1]:
-        earlier = by_item[item_of_row[row]]
-        raise table.error(row, f"{column} is {values[row]}, but an earlier row of the same item has {earlier}.")
-    return by_item if len(filled) else None
+        codes, spelled = table.names(column)
+        names = np.array(spelled, dtype=object)
+    names = np.append(names, "")
+    filled, by_item = np.flatnonzero((names != "")[codes]), np.full(len(first_rows), -1)
+    by_item[item_of_row[filled[::-1]]] = codes[filled[::-1]]
+    for row in filled[codes[filled] != by_item[item_of_row[filled]]][:1]:
+        own, earlier = names[codes[row]], names[by_item[item_of_row[row]]]
+        raise table.error(row, f"{column} is {own}, but an earlier row of the same item has {earlier}.")
+    return names[by_item] if len(filled) else None
 
 
 def _read_patients(table: Table, patients: TextArray | None, first_rows: IntArray) -> TextArray | None:

@@ -1,14 +1,15 @@
 """Reading CSV, TSV and Excel files into a `Table`."""
 
 import csv
-import io
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import TextIO
 
+import numpy as np
 import pandas as pd
 from python_calamine import CalamineError
 
@@ -72,7 +73,8 @@ def _read_file(path: Path, markers: set[str]) -> Table:
         if path.suffix.lower() in _SPREADSHEETS:
             grid, delimiter = _read_sheet(path, markers), ""
         else:
-            grid, delimiter = _read_text(path.read_text(encoding="utf-8-sig"), markers)
+            with path.open(encoding="utf-8-sig") as file:
+                grid, delimiter = _read_text(file, markers)
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' or as xlsx.") from error
     except pd.errors.EmptyDataError as error:
@@ -91,13 +93,14 @@ def _read_sheet(path: Path, markers: set[str]) -> pd.DataFrame:
     return grid.set_axis(grid.index + 1).iloc[header:]
 
 
-def _read_text(text: str, markers: set[str]) -> tuple[pd.DataFrame, str]:
-    lines = list(islice(io.StringIO(text), _HEADER_WITHIN_ROWS))
+def _read_text(file: TextIO, markers: set[str]) -> tuple[pd.DataFrame, str]:
+    lines = list(islice(file, _HEADER_WITHIN_ROWS))
     found = {each: _find_header(csv.reader(lines, delimiter=each), markers) for each in _DELIMITERS}
     delimiter = max(found, key=lambda each: found[each][0])
     header = found[delimiter][1]
+    file.seek(0)
     grid = pd.read_csv(
-        io.StringIO(text),
+        file,
         sep=delimiter,
         header=None,
         skiprows=header,
@@ -127,6 +130,6 @@ def _under_header(grid: pd.DataFrame) -> pd.DataFrame:
     body = grid.iloc[1:].set_axis(names, axis=1)
     blank = body
     for position in range(body.shape[1]):
-        blank = blank.loc[[not cell or cell.isspace() for cell in blank.iloc[:, position].to_numpy()]]
+        blank = blank.loc[~np.fromiter(map(str.strip, blank.iloc[:, position].to_numpy()), bool, len(blank))]
     filled = [bool(name.strip()) or any(body.iloc[:, at]) for at, name in enumerate(grid.iloc[0])]
-    return body.drop(index=blank.index).loc[:, filled]
+    return (body.drop(index=blank.index) if len(blank) else body).loc[:, filled]

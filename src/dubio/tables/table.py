@@ -18,6 +18,8 @@ from dubio.tables.writing import unguarded
 
 PATH_COLUMNS = ("path", "recording", "slide", "outlines")
 
+# Where these are mostly different, converting every cell is quicker than finding the distinct ones.
+_SAMPLED_CELLS = 1000
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _INVISIBLE = dict.fromkeys([0, 0x200B, 0xFEFF])
@@ -80,15 +82,21 @@ class Table:
 
     def text(self, column: str) -> TextArray:
         """A column's cells, without the spaces around them."""
-        codes, values = self._distinct(column)
-        return np.array(values, dtype=object)[codes]
+        codes, values = self.coded(column)
+        return values[codes]
 
     def coded(self, column: str) -> tuple[IntArray, TextArray]:
         """The same, as a code for each row and the distinct cells in order of appearance."""
-        codes, values = self._distinct(column)
-        if self.cells[self.find(column)].dtype != object:
-            return codes, np.array(values, dtype=object)
-        merged, cells = pd.factorize(np.array(values, dtype=object))
+        # Cleaning each distinct value once is what keeps a million rows fast.
+        codes, values = pd.factorize(self.cells[self.find(column)].to_numpy())
+        if values.dtype != object:
+            return codes, np.array(list(map(str, values.tolist())), dtype=object)
+        cleaned = list(map(str.strip, raw := values.tolist()))
+        if "'" in "".join(cleaned):
+            cleaned = list(map(unguarded, cleaned))
+        if cleaned == raw:
+            return codes, values
+        merged, cells = pd.factorize(np.array(cleaned, dtype=object))
         return merged[codes], cells
 
     def names(self, column: str) -> tuple[IntArray, list[str]]:
@@ -96,7 +104,7 @@ class Table:
 
         Spellings with one `name_key` are one name, spelled in the commonest way.
         """
-        codes, values = self._distinct(column)
+        codes, values = self.coded(column)
         spellings = [tidy_name(value) for value in values]
         merged, _ = pd.factorize(np.array([name_key(name) or None for name in spellings], dtype=object))
         rarest_first = np.argsort(-np.bincount(codes, minlength=len(values)), kind="stable")[::-1]
@@ -105,9 +113,11 @@ class Table:
 
     def numbers(self, column: str) -> FloatArray:
         """A column of numbers, with NaN where empty. Decimal commas and percentages are understood."""
-        with suppress(ValueError):
-            return self.cells[self.find(column)].to_numpy().astype(float)
-        codes, values = self._distinct(column)
+        cells = self.cells[self.find(column)].to_numpy()
+        if len(set(cells[:_SAMPLED_CELLS])) > _SAMPLED_CELLS // 2:
+            with suppress(ValueError):
+                return cells.astype(float)
+        codes, values = self.coded(column)
         numbers = np.empty(len(values))
         for index, value in enumerate(values):
             try:
@@ -128,13 +138,6 @@ class Table:
         for name in set(PATH_COLUMNS) & set(frame.columns):
             frame[name] = [cell and (way_back / cell.replace("\\", "/")).as_posix() for cell in frame[name]]
         return frame.reindex(range(len(self)))
-
-    def _distinct(self, column: str) -> tuple[IntArray, list[str]]:
-        # Cleaning each distinct value once is what keeps a million rows fast.
-        codes, values = pd.factorize(self.cells[self.find(column)].to_numpy())
-        if values.dtype != object:
-            return codes, list(map(str, values.tolist()))
-        return codes, [unguarded(value.strip()) if "'" in value else value.strip() for value in values]
 
     def _number(self, cell: str) -> float:
         if cell.casefold() in _NO_NUMBER:
