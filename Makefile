@@ -1,11 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PEERS := .venv/peers
+SITE := import site; print(site.getsitepackages()[0])
 
-.PHONY: help demo test lint format constraints
+.PHONY: help demo test lint format docs bench gpu install-check constraints
 
 help: ## List these targets
-	@grep -E '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 14
+	@grep -E '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 16
 
 demo: $(INSTALLED) ## Plant wrong labels in real data, find them and write a report
 	$(BIN)/dubio demo --overwrite
@@ -23,6 +25,20 @@ format: $(INSTALLED) ## Format the code and sort its imports
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
+docs: $(INSTALLED) ## Build the manual into site/
+	$(BIN)/mkdocs build
+
+bench: $(INSTALLED) $(PEERS)/.installed ## Time everything beside its peers; DATA=the folder of public data sets
+	$(BIN)/python -m benchmarks.speed $(or $(DATA),$(error Give DATA=FOLDER)) --peers $(PEERS)/bin/python
+
+gpu: $(INSTALLED) ## On a CUDA card: test training there, and time it beside a plain loop
+	$(BIN)/python -c "import sys, torch; sys.exit(0 if torch.cuda.is_available() else 'There is no CUDA card here.')"
+	$(BIN)/pytest -q tests/training/test_devices.py tests/workflows/slides
+	$(BIN)/python -m benchmarks.speed . --only loops
+
+install-check: $(INSTALLED) ## Install from a wheel and from git in a new environment, and try each extra
+	PYTHON=$(PYTHON) .ci/install-check
+
 constraints: ## Pin the versions that are installed in .venv
 	{ echo "# The versions that the tests pass with. Written by: make constraints"; \
 	  $(BIN)/pip list --format=freeze --exclude dubio --exclude pip; } > constraints.txt
@@ -30,4 +46,11 @@ constraints: ## Pin the versions that are installed in .venv
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+# The peers want other versions of some libraries. They get those for themselves, and share torch.
+$(PEERS)/.installed: benchmarks/peers.txt | $(INSTALLED)
+	$(PYTHON) -m venv $(PEERS)
+	$(BIN)/python -c "$(SITE)" > "$$($(PEERS)/bin/python -c "$(SITE)")/shared.pth"
+	$(PEERS)/bin/pip install --quiet --requirement benchmarks/peers.txt
 	touch $@

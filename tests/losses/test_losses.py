@@ -3,6 +3,8 @@
 import mpmath as mp
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.optimize import minimize_scalar
 
 from dubio import losses
@@ -162,3 +164,25 @@ def test_what_becomes_of_an_experts_doubt(loss, best):
         return loss(torch.tensor([p, 1 - p]).log(), torch.tensor([0.7, 0.3])).item()
 
     assert minimize_scalar(value, bounds=(0.01, 0.999)).x == pytest.approx(best, abs=0.006)
+
+
+@settings(derandomize=True, max_examples=150, deadline=None, database=None)
+@given(
+    st.sampled_from(CASES),
+    st.lists(st.tuples(st.floats(-60, 60), st.sampled_from([0, 0, 1e-6, 0.3, 1])), min_size=1, max_size=6),
+)
+def test_any_logits_and_label_match_the_formula(case, classes):
+    loss, formula, options = case
+    logits, scores = torch.tensor([*classes, (0, 0.5)], dtype=torch.float64).T
+    target = scores / scores.sum()
+    with mp.workdps(120):
+        expected = formula(softmax([mp.mpf(x) for x in logits.tolist()]), target.tolist(), **options)
+    assert loss(logits, target, **options).item() == pytest.approx(float(expected), rel=1e-9, abs=1e-9)
+
+
+def test_the_tendentious_form_doubts_a_label_only_in_favour_of_the_healthy_class():
+    logits, alpha = torch.tensor([[0.5, 1.5, -1.0]] * 2, dtype=torch.float64), torch.tensor([0.3, 0.9])
+    p = logits.softmax(dim=-1)
+    expected = -(1 - (1 - p[:, 2]) ** (1 - alpha) * (1 - p[:, 0]) ** alpha).log()
+    actual = losses.noise_rectifying(logits, torch.tensor([2, 2]), alpha, healthy=0)
+    torch.testing.assert_close(actual, expected, rtol=1e-6, atol=0)

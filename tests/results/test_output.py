@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from dubio import InputError
@@ -63,3 +65,28 @@ def test_a_killed_job_spoils_nothing_and_only_it_resumes(tmp_path):
 def test_two_commands_cannot_share_a_folder(tmp_path):
     with pytest.raises(InputError, match="Another dubio command"):
         produce(tmp_path, job(1), lambda work: produce(tmp_path, job(2), writing("second")).summary)
+
+
+@pytest.mark.parametrize("renames", range(4))
+def test_a_job_killed_while_moving_its_files_in_loses_none_of_them(renames, tmp_path, monkeypatch):
+    job, real, left = Job("map", 0, ["a", "b", "c"]), Path.rename, iter(range(renames))
+
+    def make(work):
+        # As the commands do, it skips what its scratch folder says is done.
+        if not (work.scratch / "done").exists():
+            for name in job.products:
+                (work.staged / name).write_text(name)
+            (work.scratch / "done").touch()
+        return ["made"]
+
+    def dying(path, target):
+        if next(left, None) is None:
+            raise KeyboardInterrupt
+        return real(path, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "rename", dying)
+        with pytest.raises(KeyboardInterrupt):
+            produce(tmp_path, job, make)
+    assert produce(tmp_path, job, make).summary == ["made"]
+    assert [(tmp_path / name).read_text() for name in job.products] == ["a", "b", "c"]

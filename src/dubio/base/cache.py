@@ -3,8 +3,8 @@
 import hashlib
 import os
 import sqlite3
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 
@@ -52,9 +52,7 @@ def cached_rows(
     `key` holds all else that the rows depend on. `compute` takes the missing positions and yields batches of
     positions with their rows; each batch is stored at once, so a killed job loses only the last.
     """
-    cache_folder().mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(cache_folder() / f"{fingerprint(__version__, key)}.sqlite", timeout=600)) as store:
-        store.execute("CREATE TABLE IF NOT EXISTS rows (key TEXT PRIMARY KEY, value BLOB)")
+    with _store(cache_folder() / f"{fingerprint(__version__, key)}.sqlite") as store:
         found = (store.execute("SELECT value FROM rows WHERE key = ?", [each]).fetchone() for each in row_keys)
         rows = {position: np.frombuffer(hit[0], np.float32) for position, hit in enumerate(found) if hit}
         if len(rows) < len(row_keys):
@@ -65,6 +63,19 @@ def cached_rows(
                     store.executemany("INSERT OR REPLACE INTO rows VALUES (?, ?)", entries)
                 rows |= batch
     return np.stack([rows[position] for position in range(len(row_keys))])
+
+
+@contextmanager
+def _store(path: Path) -> Iterator[sqlite3.Connection]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with closing(sqlite3.connect(path, timeout=600)) as store:
+            store.execute("CREATE TABLE IF NOT EXISTS rows (key TEXT PRIMARY KEY, value BLOB)")
+            yield store
+    except sqlite3.DatabaseError as error:
+        raise OSError(
+            f"The cache {path} cannot be used: {error}. It may be deleted, or moved by $DUBIO_CACHE"
+        ) from error
 
 
 def _feed(update: Callable[[bytes | memoryview], None], value: object) -> None:

@@ -10,12 +10,14 @@ from typing import Any
 
 from dubio.base.errors import InputError
 
+_PARTIAL = ".partial-"
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a temporary path, with the same suffix, that replaces `path` once the block has succeeded."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{uuid.uuid4().hex[:12]}{path.suffix}")
+    partial = path.with_name(f"{_PARTIAL}{uuid.uuid4().hex[:12]}{path.suffix}")
     try:
         yield partial
         with partial.open("rb+") as file:
@@ -23,6 +25,12 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_partial(folder: Path) -> None:
+    """Clear away what a process that was killed had half written, anywhere in a folder that no other is using."""
+    for path in list(folder.rglob(f"{_PARTIAL}*")):
+        path.unlink()
 
 
 def write_text(path: Path, text: str) -> None:

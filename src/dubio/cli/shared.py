@@ -18,10 +18,12 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace finished w
 Seed = Annotated[int, typer.Option(min=0, help="Decides all that is random.")]
 Jobs = Annotated[int, typer.Option(min=1, help="How many processes to use.")]
 
+_AGAIN = "Then run the command again: it carries on where it stopped."
+
 
 @contextmanager
 def running() -> Iterator[None]:
-    """Show progress, and end a fault in the input with one message and exit status 2."""
+    """Show progress, and end a fault with one message: exit status 2 if it is the input's, and 1 if the machine's."""
     from dubio.base.progress import shown
 
     try:
@@ -30,6 +32,14 @@ def running() -> Iterator[None]:
     except InputError as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(2) from None
+    except OSError as error:
+        typer.echo(f"Error: {error}. Check that the disk has room and may be written. {_AGAIN}", err=True)
+        raise typer.Exit(1) from None
+    except MemoryError:
+        typer.echo(
+            f"Error: the machine ran out of memory. Close other programs, or use fewer --jobs. {_AGAIN}", err=True
+        )
+        raise typer.Exit(1) from None
 
 
 def announce(output: "Output") -> None:

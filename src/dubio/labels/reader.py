@@ -19,6 +19,8 @@ from dubio.tables.reading import TableSource
 
 LabelSource = TableSource | Table
 
+MAX_LABEL_VALUES = 500_000_000
+
 
 @dataclass(frozen=True)
 class Sheet:
@@ -57,6 +59,12 @@ def read_labels(source: LabelSource, columns: Columns | None = None, *, required
         raise InputError(
             f"{table.source} holds no labels. Fill in a label column, or p_<class> or n_<class> columns; "
             "or name yours with --label-column or --raters."
+        )
+
+    if len(items) * len(answers.classes) > MAX_LABEL_VALUES:
+        raise InputError(
+            f"{table.source} has {len(items):,} items of {len(answers.classes):,} classes. "
+            f"Their product may be at most {MAX_LABEL_VALUES:,}."
         )
 
     annotator, annotators = _read_annotators(table, columns, answers.row, answers.rater)

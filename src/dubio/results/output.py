@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,14 +14,14 @@ from filelock import FileLock, Timeout
 
 from dubio.base.cache import fingerprint
 from dubio.base.errors import InputError, listing
-from dubio.base.files import read_json, write_json, write_text
+from dubio.base.files import read_json, remove_partial, write_json, write_text
 from dubio.base.progress import say
 from dubio.base.version import __version__
 from dubio.tables import to_csv
 
 MANIFEST = "manifest.json"
 MANIFEST_FORMAT = 1
-_UNFINISHED = ".unfinished"
+_UNFINISHED, _MADE = ".unfinished", "made.json"
 
 
 @dataclass(frozen=True)
@@ -112,10 +113,8 @@ def produce(
         _check_replaceable(folder, job, earlier, finished=finished, overwrite=overwrite)
 
         work = Workspace(folder, folder / _UNFINISHED / key / "staged", folder / _UNFINISHED / key / "scratch")
-        work.staged.mkdir(parents=True, exist_ok=True)
-        work.scratch.mkdir(exist_ok=True)
-        summary = make(work)
-        _publish(work, earlier, {"format": MANIFEST_FORMAT, "command": job.command, "key": key, "summary": summary})
+        made = _made(work, make)
+        _publish(work, earlier, {"format": MANIFEST_FORMAT, "command": job.command, "key": key, **made})
     return Output(folder)
 
 
@@ -160,17 +159,40 @@ def _check_replaceable(folder: Path, job: Job, earlier: list[str], *, finished: 
         )
 
 
+def _made(work: Workspace, make: Callable[[Workspace], Sequence[str]]) -> dict[str, Any]:
+    """The job's summary and files. Once they are recorded, a rerun has only to finish moving them."""
+    record = work.staged.with_name(_MADE)
+    if not record.exists():
+        work.staged.mkdir(parents=True, exist_ok=True)
+        work.scratch.mkdir(exist_ok=True)
+        remove_partial(record.parent)
+        summary = make(work)
+        files = sorted(path.name for path in work.staged.iterdir() if not path.name.startswith("."))
+        write_json(record, {"summary": summary, "files": files})
+    return dict(read_json(record))
+
+
 def _publish(work: Workspace, earlier: list[str], manifest: dict[str, Any]) -> None:
-    made = sorted(path.name for path in work.staged.iterdir() if not path.name.startswith("."))
-    replaced = sorted({*earlier, *made})
-    write_json(work.folder / MANIFEST, manifest | {"finished": False, "files": replaced})
-    for name in replaced:
-        path = work.folder / name
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
+    made, unfinished = manifest["files"], work.folder / _UNFINISHED
+    # Another job's record would vouch for files that are about to be replaced.
+    for record in list(unfinished.glob(f"*/{_MADE}")):
+        if record.parent != work.staged.parent:
+            record.parent.rename(unfinished / uuid.uuid4().hex)
+    write_json(work.folder / MANIFEST, manifest | {"finished": False, "files": sorted({*earlier, *made})})
+    for name in {*earlier} - {*made}:
+        _remove(work.folder / name)
     for name in made:
-        (work.staged / name).rename(work.folder / name)
-    write_json(work.folder / MANIFEST, manifest | {"finished": True, "files": made})
-    shutil.rmtree(work.folder / _UNFINISHED)
+        if (work.staged / name).exists():
+            _remove(work.folder / name)
+            (work.staged / name).rename(work.folder / name)
+    # In one step, since a rerun would trust whatever was left of the workspace.
+    work.staged.parent.rename(unfinished / uuid.uuid4().hex)
+    write_json(work.folder / MANIFEST, manifest | {"finished": True})
+    shutil.rmtree(unfinished)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)

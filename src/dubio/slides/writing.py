@@ -40,7 +40,8 @@ def write_regions(
 
 def write_features(path: Path, grid: Grid, tiling: Tiling, model: str, batches: Iterable[FloatArray]) -> None:
     """Write HDF5 with `features` and their level-0 `coords`. The features arrive in batches, in the grid's order."""
-    with atomic(path) as partial, h5py.File(partial, "w") as file:
+    # Through a Python file: when HDF5 writes for itself, a full disk crashes it.
+    with atomic(path) as partial, partial.open("wb+") as stream, h5py.File(stream, "w") as file:
         coords = file.create_dataset("coords", data=grid.corners.astype("int64"))
         size = (grid.slide.width, grid.slide.height)
         coords.attrs.update(name=path.stem, patch_level=0, patch_size=grid.side, patch_size_level0=grid.side)

@@ -2,8 +2,10 @@
 
 import csv
 import os
+import zipfile
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -19,6 +21,8 @@ from dubio.tables.table import Table
 TableSource = str | os.PathLike[str] | pd.DataFrame
 
 MAX_BYTES = 2**31
+MAX_ROWS = 50_000_000
+MAX_COLUMNS = 100_000
 CLASS_PREFIXES = ("p_", "n_")
 
 _SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
@@ -67,22 +71,35 @@ def _with_columns(table: Table, names: list[str]) -> Table:
 def _read_file(path: Path, markers: set[str]) -> Table:
     if not path.is_file():
         raise InputError(f"{path} is a folder, not a table." if path.is_dir() else f"{path} does not exist.")
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is larger than {MAX_BYTES // 2**30} GiB, the limit for a table.")
     try:
+        _check_size(path)
         if path.suffix.lower() in _SPREADSHEETS:
             grid, delimiter = _read_sheet(path, markers), ""
         else:
             with path.open(encoding="utf-8-sig") as file:
                 grid, delimiter = _read_text(file, markers)
+    except InputError:
+        raise
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' or as xlsx.") from error
     except pd.errors.EmptyDataError as error:
         raise InputError(f"{path} is empty.") from error
-    except (OSError, ValueError, csv.Error, CalamineError) as error:
+    except (OSError, ValueError, csv.Error, CalamineError, zipfile.BadZipFile) as error:
         cause = str(error).removeprefix("Error tokenizing data. C error: ").strip()
         raise InputError(f"{path} cannot be read as a table: {cause}.") from error
     return Table(_under_header(grid), str(path), path.parent, decimal_comma=delimiter == ";")
+
+
+def _check_size(path: Path) -> None:
+    packed = path.suffix.lower() in _SPREADSHEETS and zipfile.is_zipfile(path)
+    with zipfile.ZipFile(path) if packed else nullcontext() as archive:
+        size = sum(part.file_size for part in archive.infolist()) if archive else path.stat().st_size
+    if size > MAX_BYTES:
+        raise InputError(f"{path} holds more than {MAX_BYTES // 2**30} GiB, the limit for a table.")
+    if size > MAX_ROWS and not packed:
+        with path.open("rb") as file:
+            if sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b"")) > MAX_ROWS:
+                raise InputError(f"{path} has more than {MAX_ROWS:,} rows, the limit for a table.")
 
 
 def _read_sheet(path: Path, markers: set[str]) -> pd.DataFrame:
@@ -95,6 +112,8 @@ def _read_sheet(path: Path, markers: set[str]) -> pd.DataFrame:
 
 def _read_text(file: TextIO, markers: set[str]) -> tuple[pd.DataFrame, str]:
     lines = list(islice(file, _HEADER_WITHIN_ROWS))
+    if any(line.count(each) >= MAX_COLUMNS for line in lines for each in _DELIMITERS):
+        raise InputError(f"{file.name} has more than {MAX_COLUMNS:,} columns. Give so many features as an .npy array.")
     found = {each: _find_header(csv.reader(lines, delimiter=each), markers) for each in _DELIMITERS}
     delimiter = max(found, key=lambda each: found[each][0])
     header = found[delimiter][1]

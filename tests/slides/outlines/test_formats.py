@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 import shapely
 import tifffile
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from dubio import InputError
-from dubio.slides.outlines import Naming, read_outlines
+from dubio.slides.outlines import Naming, read_outlines, read_shapes
 from tests.slides.files import bare_grid, geojson, png
 
 OUTER, HOLE = shapely.box(100, 200, 700, 600), shapely.box(200, 300, 400, 400)
@@ -144,3 +146,28 @@ def test_a_bad_file_is_refused_by_name(tmp_path, name, text, message):
     (tmp_path / name).write_text(text)
     with pytest.raises(InputError, match=f"{name}.*{message}"):
         read(tmp_path / name)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9)), min_size=3, max_size=12))
+def test_any_scribble_is_one_valid_area_in_every_format(tmp_path_factory, corners):
+    folder, points = tmp_path_factory.mktemp("scribble"), [(100 * x, 100 * y) for x, y in corners]
+    asap = "".join(f'<Coordinate Order="{at}" X="{x}" Y="{y}"/>' for at, (x, y) in enumerate(points))
+    scope = "".join(f'<Vertex X="{x}" Y="{y}"/>' for x, y in points)
+    texts = {
+        "a.geojson": json.dumps({"type": "Polygon", "coordinates": [[*points, points[0]]]}),
+        "b.xml": "<ASAP_Annotations><Annotations><Annotation><Coordinates>"
+        f"{asap}</Coordinates></Annotation></Annotations></ASAP_Annotations>",
+        "c.xml": f"<Annotations><Annotation><Regions><Region><Vertices>{scope}</Vertices></Region></Regions>"
+        "</Annotation></Annotations>",
+    }
+    least, most = shapely.make_valid(shapely.Polygon(points)).area, shapely.MultiPoint(points).convex_hull.area
+    areas = []
+    for name, text in texts.items():
+        (folder / name).write_text(text)
+        shapes = read_shapes(folder / name, bare_grid(folder).slide)
+        assert all(shape.geometry.is_valid for shape in shapes)
+        areas.append(sum(shape.geometry.area for shape in shapes))
+    assert areas == pytest.approx([areas[0]] * 3)
+    assert areas[0] <= most + 1e-6
+    assert areas[0] > 0 or least == 0

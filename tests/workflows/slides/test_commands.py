@@ -16,9 +16,12 @@ from dubio import InputError
 from dubio.cli import app
 from dubio.methods.tnf import Tnf
 from dubio.models.encoder import Encoder
+from dubio.models.freezing import LEAST_COSINE, least_cosine
+from dubio.slides import Grid, Tiles, open_slide, tissue_grid
 from dubio.slides.simulation import simulate_slides
 from dubio.training import loop
-from dubio.workflows.slides import Cutting, Outlining, SlideTraining, embed_slides, map_slides, train_slides
+from dubio.training.onnx import session
+from dubio.workflows.slides import Cutting, Outlining, SlideTraining, embed_slides, map_slides, sweep, train_slides
 from dubio.workflows.slides.demo import untrained_encoder
 from dubio.workflows.slides.model import SlideModel
 from tests.slides.files import geojson, pyramid
@@ -241,3 +244,34 @@ def test_slides_with_a_grade_and_no_outlines_are_scored_whole_and_never_as_healt
     metrics = dubio.evaluate(run, table_of(data).drop(columns="outlines"), tmp_path).metrics
     assert list(metrics) == ["slides"]
     assert metrics["slides"]["confusion"] == [[0, 0, 0], [0, 1, 0], [0, 0, 1]]
+
+
+def test_a_map_reads_each_tile_once_in_any_chunks_and_onnx_agrees(data, run, tmp_path, monkeypatch):
+    model = SlideModel.load(run).at("float32", ())
+    grid, reads, real = tissue_grid(open_slide(data / "slides" / "slide_5.jpg", 0.5), model.tiling), [], Grid.read
+    tiles = Tiles.of(grid, model.tiling)
+    expected, pixels = model.run.predict(tiles).probabilities, tiles.load(np.arange(len(grid)))
+    monkeypatch.setattr(Grid, "read", lambda grid, row, side: reads.append(row) or real(grid, row, side))
+    monkeypatch.setattr(sweep, "_CHUNK_TILES", 25)
+    np.testing.assert_allclose(model.map(grid)[0].probabilities, expected, atol=1e-3)
+    # Two tiles of a chunk are also read to check the encoder's shortcuts.
+    assert sorted(set(reads)) == list(range(len(grid)))
+    assert len(reads) <= len(grid) + 2 * -(-len(grid) // 25)
+
+    dubio.export(run, tmp_path / "tnf.onnx")
+    around = grid.around(np.arange(len(grid)), 3)
+    inputs = {"pixels": pixels[around], "tissue": around >= 0}
+    np.testing.assert_allclose(session((tmp_path / "tnf.onnx").read_bytes()).run(None, inputs)[0], expected, atol=2e-3)
+
+
+def test_int8_gives_nearly_the_same_features_or_is_refused(data, tmp_path, monkeypatch):
+    def features(precision, name):
+        options = {"model": str(data / "encoder"), "slide_mpp": 0.5, "precision": precision}
+        embed_slides([data / "slides" / "slide_1.jpg"], tmp_path / name, Cutting(96), **options)
+        with h5py.File(tmp_path / name / "h5_files" / "slide_1.h5") as file:
+            return torch.from_numpy(file["features"][:])
+
+    assert 0.99 <= least_cosine(features("int8", "a"), features("float32", "b")) < 0.999999
+    monkeypatch.setitem(LEAST_COSINE, "int8", 1)
+    with pytest.raises(InputError, match="Leave out --precision"):
+        features("int8", "c")

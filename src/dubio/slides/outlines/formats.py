@@ -1,5 +1,6 @@
 """Readers for outline files. A new format is one function and one line of `READERS`."""
 
+import io
 import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -20,6 +21,8 @@ from dubio.slides.polygons import polygons_of
 from dubio.slides.reading import Slide
 
 MAX_TEXT_BYTES = 2**28
+MAX_VERTICES = 5_000_000
+MAX_XML_DEPTH = 32
 
 _QUPATH_DETECTIONS = {"detection", "cell", "tile", "PathDetectionObject", "PathCellObject", "PathTileObject"}
 _ASAP_AREAS = {"polygon", "spline", "rectangle"}
@@ -48,7 +51,7 @@ def read_shapes(path: Path, slide: Slide) -> list[Shape]:
 
 def read_geojson(path: Path, slide: Slide) -> Iterator[Shape]:
     """QuPath's export: a feature collection, or the bare list of features that it wrote before version 0.4."""
-    content = json.loads(_text(path))
+    content = json.loads(_text(path, b"["))
     features = content if isinstance(content, list) else content.get("features", [content])
     for feature in features:
         properties = feature.get("properties") or {}
@@ -61,7 +64,10 @@ def read_geojson(path: Path, slide: Slide) -> Iterator[Shape]:
 
 def read_xml(path: Path, slide: Slide) -> Iterator[Shape]:
     """The XML of ASAP or of ImageScope."""
-    root = ElementTree.fromstring(_text(path))
+    depth = 0
+    for event, root in ElementTree.iterparse(io.BytesIO(_text(path, b" X=")), ("start", "end")):  # noqa: B007
+        if (depth := depth + (1 if event == "start" else -1)) > MAX_XML_DEPTH:
+            raise InputError(f"{path} is nested more than {MAX_XML_DEPTH} deep, which no outline file needs.")
     if root.tag not in ("ASAP_Annotations", "Annotations"):
         raise InputError(f"{path} is XML, but not from ASAP or ImageScope. Export the outlines as GeoJSON.")
     return _asap(root) if root.tag == "ASAP_Annotations" else _imagescope(root)
@@ -75,10 +81,15 @@ READERS: dict[str, Callable[[Path, Slide], Iterable[Shape]]] = {
 }
 
 
-def _text(path: Path) -> bytes:
+def _text(path: Path, vertex_mark: bytes) -> bytes:
+    """The content, unless it is past a limit. Vertices are counted by what each starts with, before any parsing."""
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise InputError(f"{path} is larger than {MAX_TEXT_BYTES // 2**20} MiB. Export annotations, not detections.")
-    return path.read_bytes()
+    if (content := path.read_bytes()).count(vertex_mark) > MAX_VERTICES:
+        raise InputError(
+            f"{path} has more than {MAX_VERTICES:,} vertices. Simplify the outlines, or leave out detections."
+        )
+    return content
 
 
 def _qupath_name(properties: dict[str, Any]) -> str:

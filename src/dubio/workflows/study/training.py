@@ -160,7 +160,9 @@ class Trainer:
             check_trainable(labels)
             probabilities = self._predictions(cell, labels, self.learner(cell, labels, samples, make))
             scores, roc = score(probabilities[split.scored], self.material.truth[split.scored], self.positive)
-        except Exception as error:  # Whatever stops one run is recorded, and the others go on.
+        except OSError:
+            raise  # A full disk is not this run's fault, and it is to be tried again.
+        except Exception as error:  # Whatever else stops one run is recorded, and the others go on.
             return Outcome(rate, error=str(error) if isinstance(error, InputError) else repr(error))
         draws_maps = (cell.seed, cell.noise) == (self.study.cells[0].seed, self.study.cells[0].noise)
         return Outcome(rate, scores, roc, probabilities[self.material.mapped].round(3).tolist() if draws_maps else ())

@@ -1,0 +1,42 @@
+site_name: dubio
+site_description: Train medical classifiers from labels that cannot be fully trusted.
+strict: true
+use_directory_urls: false
+theme:
+  name: readthedocs
+  highlightjs: false
+hooks: [docs/commands.py]
+exclude_docs: "*.py\n__pycache__/"
+validation:
+  omitted_files: warn
+  anchors: warn
+  unrecognized_links: warn
+nav:
+  - Getting started: index.md
+  - Guides:
+      - tables.md
+      - audit.md
+      - review.md
+      - votes.md
+      - doppler.md
+      - slides.md
+      - studies.md
+      - methods.md
+      - hardware.md
+      - export.md
+  - Reference:
+      - commands.md
+      - python.md
+      - metrics.md
+      - formulas.md
+      - limits.md
+  - Benchmarks:
+      - benchmarks/training.md
+      - benchmarks/audit.md
+      - benchmarks/votes.md
+      - benchmarks/doppler.md
+      - benchmarks/slides.md
+      - benchmarks/studies.md
+      - benchmarks/metrics.md
+      - benchmarks/speed.md
+  - architecture.md

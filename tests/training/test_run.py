@@ -1,0 +1,71 @@
+"""What users have stored must open in every later release. Never remake `format_1`: migrate what it holds."""
+
+import json
+import pickle
+import shutil
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import dubio
+from dubio.models.registry import NETWORKS, Blueprint
+
+STORED = Path(__file__).parent / "format_1"
+EXPECTED = json.loads((STORED / "expected.json").read_text())
+
+
+def logits_of(name, options, shapes):
+    """A network's logits for a fixed input, with weights that follow from their names and shapes alone."""
+
+    def values(label, shape):
+        count = int(np.prod(shape))
+        return torch.tensor(np.sin(np.arange(count) ** 2 % 1009 + zlib.crc32(label.encode()) % 97)).float().view(shape)
+
+    network = Blueprint(name, options).build().eval()
+    for key, tensor in network.state_dict().items():
+        spread = 2 * tensor[0].numel() ** -0.5 if tensor.ndim > 1 else 0.2
+        is_scale = tensor.ndim == 1 and key.endswith(("weight", "running_var"))
+        tensor.copy_(is_scale + spread * values(key, tensor.shape))
+    with torch.no_grad():
+        return network(*(values("input", shape) for shape in shapes)).flatten().tolist()
+
+
+def test_a_run_of_the_first_format_gives_the_same_predictions():
+    predictions = dubio.predict(STORED / "run", features=np.array(EXPECTED["features"]))
+    assert predictions["predicted"].tolist() == EXPECTED["predicted"]
+    np.testing.assert_allclose(predictions.filter(like="p_"), EXPECTED["probabilities"], atol=1e-5)
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_stored_weights_of_each_network_still_mean_the_same(name):
+    options, shapes, logits = EXPECTED["networks"][name]
+    np.testing.assert_allclose(logits_of(name, options, shapes), logits, rtol=2e-3, atol=2e-3)
+
+
+def test_a_strangers_run_cannot_execute_code_or_load_other_files(tmp_path):
+    class Touching:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "touched",)
+
+    (trap := tmp_path / "trap.bin").write_bytes(pickle.dumps(Touching()))
+    run = shutil.copytree(STORED / "run", tmp_path / "run")
+    stored = json.loads((run / "run.json").read_text())
+    loading = {"pretrained": True, "pretrained_cfg_overlay": {"file": str(trap)}}
+    encoder = {"name": "", "architecture": "test_resnet", "side": 32, "mean": [0] * 3, "std": [1] * 3}
+    changes = [
+        {"network": {"name": "os.system", "options": {}}},
+        {"encoder": encoder | {"architecture": f"local-dir:{tmp_path}"}},
+        {"encoder": encoder | {"arguments": loading}},
+    ]
+    for change in changes:
+        (run / "run.json").write_text(json.dumps(stored | change))
+        with pytest.raises(dubio.InputError):
+            dubio.Run.load(run)
+    (run / "run.json").write_text(json.dumps(stored))
+    shutil.copy(trap, run / "model.safetensors")
+    with pytest.raises(dubio.InputError, match="damaged"):
+        dubio.Run.load(run)
+    assert not (tmp_path / "touched").exists()
