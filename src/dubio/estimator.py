@@ -104,4 +104,4 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _without_column_axis(y: ArrayLike) -> ArrayLike:
-    return column_or_1d(y, warn=True) if np.asarray(y).shape[1:] == (1,) else y  # type: ignore[no-any-return]
+    return column_or_1d(y, warn=True) if np.asarray(y).shape[1:] == (1,) else y

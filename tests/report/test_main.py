@@ -86,7 +86,7 @@ def test_a_model_at_chance_is_called_so(tmp_path):
     labels, predictions, _ = planted()
     guesses = replace(predictions, probabilities=np.random.default_rng(0).dirichlet([1, 1], 200))
     opening, _ = written(tmp_path, Findings("Title", labels, cross_validated=evaluate(labels, guesses)))
-    assert opening.startswith("In cross-validation")
+    assert "held-out samples" in opening
     assert "cannot be shown to do better than chance" in opening
 
 

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 import distributed
 import joblib
-from distributed.comm import get_address_host
+from distributed.comm.addressing import get_address_host
 from threadpoolctl import threadpool_limits
 
 from dubio.base.errors import InputError

@@ -52,7 +52,7 @@ class ImageArray(Samples):
 def read_image_arrays(path: Path) -> tuple[ImageArray, Labels]:
     """The images, labels and split in an .npz file with `x_train`, `y_train`, `x_test` and `y_test`."""
     try:
-        with np.lib.npyio.NpzFile(path) as file:
+        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as file:
             missing = [name for name in _ARRAYS if name not in file]
             arrays = {} if missing else {name: file[name] for name in _ARRAYS}
     except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:

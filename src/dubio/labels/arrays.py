@@ -70,6 +70,6 @@ def _with_length(values: ArrayLike, count: int, name: str) -> Array:
     return array
 
 
-def _refuse(faulty: Array, problem: str) -> None:
+def _refuse(faulty: Array | np.bool, problem: str) -> None:
     if faulty.any():
         raise InputError(f"{problem} in row {faulty.argmax()}.")

@@ -159,7 +159,7 @@ class Method(nn.Module):
 
     def logits(self, batch: Batch) -> Tensor:
         """The network's logits for an augmented batch."""
-        return self.network(self.network.augment(batch.inputs, batch.draws[0]))  # type: ignore[no-any-return]
+        return self.network(self.network.augment(batch.inputs, batch.draws[0]))
 
     def step(self, logits: Tensor, **terms: Tensor) -> Step:
         """A step of these terms and the network's own penalty."""

@@ -62,7 +62,7 @@ def quickened(network: Module) -> Module:
     for layer in network.modules():
         if type(layer) is nn.Conv2d and _is_plain(layer):
             layer.__class__ = Convolution
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload, no-any-return]
+    return network.to(memory_format=torch.channels_last)
 
 
 def _is_plain(layer: nn.Conv2d) -> bool:

@@ -33,7 +33,7 @@ class CompactSignalNetwork(Network):
         self.body = nn.Sequential(_convolution(channels, widths[0], 4 * stride + 1, stride), *blocks)
         pooled = 2 * widths[-1] + 2 * channels
         self.classifier = nn.Sequential(nn.BatchNorm1d(pooled), nn.Dropout(0.1), nn.Linear(pooled, classes))
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, signals: Tensor) -> Tensor:
         """Logits for (batch, channels, time) signals."""
@@ -76,8 +76,8 @@ class _Block(nn.Module):
         self.refine = _convolution(after, after, 5, 1) if residual else None
 
     def forward(self, steps: Tensor) -> Tensor:
-        steps = self.reduce(steps)
-        return steps if self.refine is None else steps + self.refine(steps)
+        reduced: Tensor = self.reduce(steps)
+        return reduced if self.refine is None else reduced.add(self.refine(reduced))
 
 
 def _convolution(before: int, after: int, kernel: int, stride: int) -> nn.Module:

@@ -52,12 +52,12 @@ def headline(findings: Findings) -> list[Block]:
 
 def _how_good(evaluation: Evaluation, *, tested: bool) -> str:
     scores = evaluation.scores
-    samples = counted(scores.samples, "test sample" if tested else "sample")
+    samples = counted(scores.samples, "test sample" if tested else "held-out sample")
     whom = f"{samples} from {counted(scores.patients, 'patient')}" if evaluation.by_patient else samples
     commonest = max(each.count for each in scores.classes.values()) / scores.samples
     mcc = scores.overall["mcc"].value
     return (
-        f"{'On' if tested else 'In cross-validation on'} {whom}, the model agrees with "
+        f"On {whom}, the model agrees with "
         f"{phrase(scores.overall['accuracy'])} of the labels{f', with an MCC of {decimal(mcc)}' * math.isfinite(mcc)}. "
         f"Always naming the commonest class would score {percent(commonest)}."
     )

@@ -23,12 +23,12 @@ def performance_sections(findings: Findings) -> list[Section]:
     """The scores and plots, then any breakdowns and the comparison with the raters."""
     if not (evaluation := findings.evaluation):
         return []
-    columns = {"Test": findings.test, "Cross-validation": findings.cross_validated}
+    columns = {"Test": findings.test, "Held out in training": findings.cross_validated}
     resampled = "patients" if evaluation.by_patient else "samples"
     blocks: list[Block] = [
         Text(f"{_reference(findings)} Small figures are 95% intervals, from resampling {resampled}."),
         _overall({name: each.scores for name, each in columns.items() if each}),
-        *_by_class(evaluation, "on the test samples" if findings.test else "in cross-validation"),
+        *_by_class(evaluation, "on the test samples" if findings.test else "on the held-out samples"),
         *_plots(evaluation),
     ]
     return [
@@ -43,7 +43,7 @@ def _reference(findings: Findings) -> str:
     if not findings.against_truth:
         return f"Every score {as_given}"
     return "The test labels are known to be right." + (
-        f" Cross-validation {as_given}" if findings.cross_validated else ""
+        f" The other column {as_given}" if findings.cross_validated else ""
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -82,7 +82,7 @@ class Docket:
         return {name: rows for name, rows in flags.items() if rows.any()}
 
     @cached_property
-    def grouped(self) -> "dict[str, pd.Categorical]":
+    def grouped(self) -> "dict[str, pd.Categorical[Any]]":
         """Each way to group the items that tells some of them apart."""
         called = np.where((self.stated != "") | self.tested, self.stated, self.suggested)
         patients = {} if self.labels.patients is None else {"Patient": self.labels.patients}

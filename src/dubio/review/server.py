@@ -108,7 +108,7 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as error:
-        cause = os.strerror(error.errno) if isinstance(error, OSError) and (error.errno or 0) > 0 else error
+        cause = os.strerror(code) if (code := getattr(error, "errno", None) or 0) > 0 else error
         raise InputError(f"Cannot listen on {host}, port {port}: {cause}. Choose another --host or --port.") from error
     # Accepted connections inherit this. Without it, each reply waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

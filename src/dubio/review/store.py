@@ -83,7 +83,10 @@ class Store:
         columns = "item, sample, reviewer, shares, blind, answered_at, number, step"
         with self._opened() as database:
             rows = database.execute(f"SELECT {columns} FROM answers WHERE undone_at IS NULL ORDER BY number").fetchall()
-        return [Answer(*row[:3], json.loads(row[3]), bool(row[4]), *row[5:]) for row in rows]
+        return [
+            Answer(item, sample, reviewer, json.loads(shares), bool(blind), *rest)
+            for item, sample, reviewer, shares, blind, *rest in rows
+        ]
 
     def add(self, answers: Sequence[Answer]) -> list[Answer]:
         """Log answers as one step, all or none, and return them with their time and numbers."""

@@ -34,10 +34,10 @@ def encode(
     size = max(1, _BATCH_PIXELS.get(device.type, _CARD_BATCH_PIXELS) // encoder.spec.side**2)
     with advising(device):
         examples = torch.from_numpy(samples.load(rows[:_EXAMPLES])).to(device)
-        functions = [frozen(encoder.to(device), examples, bfloat16=uses_bfloat16(device, precision)), *beside]
+        fast = frozen(encoder.to(device), examples, bfloat16=uses_bfloat16(device, precision))
 
         def describe(pixels: Tensor) -> Tensor:
-            return torch.cat([function(pixels).flatten(1) for function in functions], dim=1)
+            return torch.cat([fast(pixels), *(function(pixels).flatten(1) for function in beside)], dim=1)
 
         for batch, features in track(infer(encoder, describe, samples, rows, size), "Encoding", -(-len(rows) // size)):
             yield batch, features.numpy()

@@ -1,7 +1,7 @@
 """A stage's batches, in an order and with randomness that follow from the seed, the epoch and the item."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -61,7 +61,7 @@ class Feed:
                 progress=(number + step / self.steps_per_epoch) / self.epochs,
             )
 
-    def _inputs(self, parts: list[IntArray], positions: tuple[Tensor, ...], draws: FloatArray) -> Iterator[Tensor]:
+    def _inputs(self, parts: Sequence[IntArray], positions: Sequence[Tensor], draws: FloatArray) -> Iterator[Tensor]:
         if (resident := self._resident) is not None:
             return (resident.index_select(0, own) for own in positions)
         return loaded(lambda part: self._samples.load(self._rows[part], draws[part]), parts, self._device)

@@ -9,8 +9,9 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from itertools import groupby
+from operator import add
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TypeVar
@@ -181,7 +182,7 @@ class _Pool(Method):
         wholes = self.logits(batch), self.targets[:, batch.indices][self.lesson_of], batch.weights
         shares = zip(self.methods, *(whole.split(self._members) for whole in wholes), strict=True)
         losses = [
-            sum(method(replace(batch, inputs=logits, targets=targets, weights=weights)).terms.values())
+            reduce(add, method(replace(batch, inputs=logits, targets=targets, weights=weights)).terms.values())
             for method, logits, targets, weights in shares
         ]
         return Step(self.step(wholes[0], loss=torch.cat(losses)).terms)

@@ -165,7 +165,7 @@ class Run:
     def _modules(self) -> dict[str, nn.Module]:
         named = {"encoder": self.encoder, "projection": self.projection}
         networks = {f"network{number}": network for number, network in enumerate(self.networks)}
-        return {name: module for name, module in named.items() if module is not None} | networks
+        return {**{name: module for name, module in named.items() if module is not None}, **networks}
 
 
 def projected(projection: Projection, samples: Samples) -> Features:

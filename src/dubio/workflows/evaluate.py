@@ -12,6 +12,7 @@ from dubio.inputs import ArraySource, Reading, read_samples
 from dubio.labels import Columns, Labels, LabelSource, read_labels
 from dubio.report import Findings, write_report
 from dubio.results import Output, Workspace, produce
+from dubio.tables import Table
 from dubio.tables.table import name_key
 from dubio.workflows.common import Data, Folder, files_among, groups_by, is_simulated
 
@@ -49,6 +50,7 @@ def evaluate(
     if model.preprocessing["kind"] == "tiles":
         from dubio.workflows.slides import evaluate_slides
 
+        assert not isinstance(table, Table), "Only other workflows hold a Table, and none of them a slide table."
         return evaluate_slides(
             run, table, output, by=by, columns=columns, seed=seed, device=device, overwrite=overwrite
         )

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -45,7 +45,7 @@ def predict(
     model = Run.load(run)
     if model.preprocessing["kind"] == "tiles":
         raise InputError(f"{run} was trained on slides. Apply it with dubio slide map.")
-    sources = list(inputs) if isinstance(inputs, list | tuple) else [] if inputs is None else [inputs]
+    sources: list[Any] = list(inputs) if isinstance(inputs, list | tuple) else [] if inputs is None else [inputs]
     if features is None and model.preprocessing["kind"] == "features" and len(sources) == 1:
         features = sources[0] if model.preprocessing["names"] or is_array(sources[0]) else None
         sources = [] if features is not None and is_array(features) else sources

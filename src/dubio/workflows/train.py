@@ -105,7 +105,7 @@ def _write(
     cross_validated = settings.folds and not settings.finetune
     held_out = scored(~labels.within("test")) if cross_validated or test is None else None
     write_json(work.staged / "metrics.json", metrics_json(test, held_out))
-    audit = fitted.evidence and judge(fitted.labels, fitted.evidence)
+    audit = judge(fitted.labels, fitted.evidence) if fitted.evidence else None
     if audit:
         write_audit(work, audit, with_split(data.sheet, labels))
     findings = Findings(

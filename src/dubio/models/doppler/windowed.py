@@ -34,7 +34,7 @@ class WindowedNetwork(Network):
         windows = signals.unflatten(-1, (-1, self.length)).transpose(1, 2).flatten(0, 1)
         windows = windows - windows.mean(dim=-1, keepdim=True)
         windows = windows / windows.abs().amax(dim=(1, 2), keepdim=True).clamp(min=1e-20)
-        return self.score(windows).unflatten(0, (-1, signals.shape[-1] // self.length)).mean(dim=1).unsqueeze(0)
+        return torch.unflatten(self.score(windows), 0, (-1, signals.shape[-1] // self.length)).mean(dim=1).unsqueeze(0)
 
     def view(self, inputs: Tensor, draws: Tensor) -> Tensor:
         """Each signal shifted in time by up to a twentieth, round its ends."""

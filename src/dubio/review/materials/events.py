@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -43,7 +44,7 @@ class Events(Material):
         items = np.array([f"{recording}@{time_s:.4f}" for recording, time_s in moments], dtype=object)
 
         def fits(name: str) -> BoolArray:
-            return np.where(labels.labelled, own_names == name, artifacts == is_artifact(name))
+            return np.asarray(np.where(labels.labelled, own_names == name, artifacts == is_artifact(name)))
 
         doubt = np.sum([column * ~fits(name) for name, column in opinion.items()], axis=0) if opinion else None
         self.docket = Docket(
@@ -176,7 +177,7 @@ def _reviewed(hits: pd.DataFrame, verdicts: Verdicts) -> pd.DataFrame:
     names = np.where(
         applied, np.array(verdicts.classes, dtype=object)[(verdicts.distributions * fitting).argmax(1)], ""
     )
-    changes = {
+    changes: dict[str, Any] = {
         "kind": kinds,
         "reason": hits["reason"].where(kinds == hits["kind"], ""),
         "reviewed": names,

@@ -122,7 +122,7 @@ class SlideTiles(Material):
         table = table.loc[:, ~table.columns.str.fullmatch(_MAP_COLUMNS)]
         for name, folder, rectified in (("slides.csv", "outlines", False), ("rectified.csv", "rectified", True)):
             rows = [self._write_outlines(work, folder, view, verdicts, rectified=rectified) for view in usable]
-            work.write_table(name, table.assign(**pd.DataFrame(rows).to_dict("series")))
+            work.write_table(name, table.assign(**{column: [row[column] for row in rows] for column in rows[0]}))
         sentences = [
             f"Train with: dubio slide train {shlex.quote(str(work.folder / 'slides.csv'))} "
             f"--background {shlex.quote(self._background)}",

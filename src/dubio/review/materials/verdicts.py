@@ -67,7 +67,7 @@ def label_table(labels: Labels, verdicts: Verdicts, others: pd.DataFrame) -> pd.
 def score_columns(distributions: FloatArray, classes: Sequence[str]) -> dict[str, FloatArray]:
     """`p_<class>` for each class in use, empty where a row is all zeros."""
     shown = np.where(distributions.any(axis=1, keepdims=True), distributions, np.nan)
-    return {f"p_{classes[at]}": shown[:, at] for at in np.flatnonzero(distributions.any(axis=0))}
+    return {f"p_{classes[at]}": shown[:, at] for at in np.flatnonzero(distributions.any(axis=0)).tolist()}
 
 
 def beside(frame: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:

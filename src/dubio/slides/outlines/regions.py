@@ -82,8 +82,8 @@ class Outlines:
             return np.full(len(grid), np.nan)
         edges = shapely.STRtree(shapely.linestrings(np.stack([points[:-1][joined], points[1:][joined]], axis=1)))
         _, distances = edges.query_nearest(shapely.points(grid.centres), return_distance=True, all_matches=False)
-        return np.where(
-            shapely.contains_xy(self.lesions, *grid.centres.T), distances / grid.side, -distances / grid.side
+        return np.asarray(
+            np.where(shapely.contains_xy(self.lesions, *grid.centres.T), distances, -distances) / grid.side
         )
 
 

@@ -64,10 +64,10 @@ class Sweep:
             fresh = np.arange(first + len(known), end)
             first, known = start, torch.cat([known[start - first :], self._described(fresh)])
             around = self._grid.around(chunk, networks[0].neighbourhood)
-            around = torch.from_numpy(np.where(around >= 0, around - first, -1))
+            places = torch.from_numpy(np.where(around >= 0, around - first, -1))
             log_p, doubts = [], np.full((len(networks), len(chunk)), np.nan)
             for network, own, (cellular, codes) in zip(networks, doubts, self._parted(known), strict=True):
-                cellular, polymers = cellular[chunk - first], Polymers(codes, around)
+                cellular, polymers = cellular[chunk - first], Polymers(codes, places)
                 log_p.append(network.classify(cellular, polymers, np.arange(len(chunk))))
                 if len(rows := np.flatnonzero(doubted[chunk])):
                     own[rows] = network.doubts(cellular[rows], polymers, rows)
@@ -78,7 +78,7 @@ class Sweep:
         if not len(rows):
             return torch.zeros(0)
         encoders = [self.run.encoder] if self.run.encoder else [each.encoder for each in self._tnfs if each.encoder]
-        beside = [*encoders[1:], *(network.autoencoder.encode for network in self._tnfs)]
+        beside = [each.forward for each in encoders[1:]] + [network.autoencoder.encode for network in self._tnfs]
         batches = encode(encoders[0], self.tiles, rows, self.device, self.run.precision, beside)
         return torch.from_numpy(np.concatenate([values for _, values in batches]))
 

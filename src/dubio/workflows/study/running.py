@@ -149,5 +149,5 @@ def _train(trainer: "Trainer", records: dict[Cell, Path], jobs: int, cluster: st
                 say(f"{cell.method} failed on seed {cell.seed}: {outcome.error}")
         finished += len(outcomes)
         if finished < total:
-            left = (time.perf_counter() - start) * (total - finished) / finished
-            say(f"Finished {finished:,} of {total:,} runs. About {duration(left)} left.")
+            seconds_left = (time.perf_counter() - start) * (total - finished) / finished
+            say(f"Finished {finished:,} of {total:,} runs. About {duration(seconds_left)} left.")

@@ -85,7 +85,7 @@ def _exact(cohort: Cohort, path: Path, study: Study) -> tuple[Sequence[Annotated
     exact = {slide.entry: slide for slide in annotate(table, grids, naming, partly=outlining.partly)}
     if len(classes_of([*cohort.slides, *exact.values()], outlining.background)) > len(cohort.classes):
         raise InputError(f"The outlines in {path} name a class that those in {cohort.table.table.source} lack.")
-    return [entry and exact[entry] for entry in matches], table.files
+    return [exact[entry] if entry else None for entry in matches], table.files
 
 
 def _sampled(cohort: Cohort, given: Annotated, exact: Annotated | None) -> _Slide:

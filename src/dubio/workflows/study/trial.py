@@ -24,6 +24,7 @@ def rehearsal(study: Study) -> Study:
     if data.features is not None:
         return small
     level = study.noise.levels[-1]
+    matrix = None if level.matrix is None else study.noise.matrix
     return replace(
         small,
         data=replace(
@@ -31,7 +32,7 @@ def rehearsal(study: Study) -> Study:
             train_items=min(data.train_items or _TRAIN_ITEMS, _TRAIN_ITEMS),
             test_items=min(data.test_items or _TEST_ITEMS, _TEST_ITEMS),
         ),
-        noise=NoiseSection([level.kind], [level.rate] * (not level.matrix), level.matrix, level.soft),
+        noise=NoiseSection([level.kind], [level.rate] * (not matrix), matrix, level.soft),
         slides=replace(study.slides, maps=min(study.slides.maps, 1)) if data.slides else study.slides,
     )
 
