@@ -52,6 +52,22 @@ def test_a_truncated_file_is_refused_unless_allowed(tmp_path, signal, suffix):
     assert findings.usable.sum() == pytest.approx(5.5, abs=0.7)
 
 
+@pytest.mark.parametrize("container", ["RF64", "W64"])
+def test_truncation_is_noticed_in_the_containers_of_long_recordings(tmp_path, signal, container):
+    soundfile.write(path := tmp_path / "a.wav", signal.real / 100, RATE, format=container)
+    with open_recording(path) as recording:
+        assert not recording.truncated
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(InputError, match="truncated"):
+        found(path)
+
+
+def test_a_codec_that_cannot_seek_is_named_and_not_called_truncated(tmp_path, signal):
+    soundfile.write(tmp_path / "a.wav", signal.real / 100, RATE, "GSM610")
+    with pytest.raises(InputError, match=r"GSM 6\.10.*Export it"):
+        found(tmp_path / "a.wav")
+
+
 def test_a_file_that_was_written_to_a_pipe_is_whole(tmp_path, signal):
     content = bytearray(save(tmp_path / "a.wav", signal, RATE).read_bytes())
     for at in (4, content.index(b"data") + 4):

@@ -69,6 +69,11 @@ def test_signals_are_brought_to_the_runs_rate(tmp_path):
     np.testing.assert_allclose(converted[..., 20:-20], trained.load(np.arange(1))[..., 20:-20], atol=2e-3)
 
 
+def test_a_codec_that_cannot_seek_is_read_whole(tmp_path):
+    soundfile.write(tmp_path / "a.wav", np.sin(np.arange(3200) / 5) / 2, 8000, "GSM610")
+    assert read(tmp_path, "a.wav").preview(0).data.shape == (1, 3200)
+
+
 def test_arrays_may_lie_either_way_or_be_complex(tmp_path):
     signal = np.random.default_rng(0).normal(size=(2, 50)).astype(np.float32)
     for name, array in {"a": signal, "b": signal.T, "c": signal[0] + 1j * signal[1]}.items():

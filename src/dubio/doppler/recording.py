@@ -16,10 +16,10 @@ SAMPLE_RATES_HZ = (1_000, 384_000)
 SHORTEST_S = 1.0
 SIMULATED_MARK = "Simulated by dubio. No patient was recorded."
 
-# libsndfile opens a WAV file that ends early, and says so only in its log.
-_ENDS_EARLY = re.compile(r"^\s*data\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
+# libsndfile opens a WAV, RF64 or Wave64 file that ends early, and says so only in its log.
+_ENDS_EARLY = re.compile(r"^\s*(data|Riff size|riff)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
 # Programs that write to a pipe cannot know the length, and promise the most that the header can hold.
-_UNKNOWN_BYTES = 0x7FFFF000
+_UNKNOWN_BYTES = {"data": 0x7FFFF000, "Riff size": 2**62, "riff": 2**62}
 _CUT_SHORT = "Copy it again, or add --allow-truncated to analyse the part that is there."
 
 
@@ -82,9 +82,15 @@ def open_recording(path: Path, *, allow_truncated: bool = False) -> Iterator[Rec
                 f"{path} has a sample rate of {file.samplerate:,} Hz. "
                 f"Doppler audio must have {SAMPLE_RATES_HZ[0]:,} to {SAMPLE_RATES_HZ[1]:,} Hz."
             )
+        if not file.seekable():
+            raise InputError(
+                f"{path} is coded as {file.subtype_info}, which cannot be read in parts. Export it as PCM."
+            )
         frames = _readable_frames(path, file.frames)
-        sizes = _ENDS_EARLY.search(file.extra_info)
-        truncated = frames < file.frames or bool(sizes and int(sizes[2]) < int(sizes[1]) < _UNKNOWN_BYTES)
+        truncated = frames < file.frames or any(
+            int(held) < int(promised) < _UNKNOWN_BYTES[chunk]
+            for chunk, promised, held in _ENDS_EARLY.findall(file.extra_info)
+        )
         recording = Recording(path, file, frames, truncated)
         if truncated and not allow_truncated:
             raise InputError(f"{path} is truncated: it ends early, after {recording.duration_s:.1f} s. {_CUT_SHORT}")

@@ -115,7 +115,8 @@ def _decode(path: Path) -> tuple[Array, float | None]:
         try:
             with soundfile.SoundFile(path) as file:
                 _check_size(path, file.frames * file.channels)
-                signal, rate = file.read(dtype="float32", always_2d=True).T, float(file.samplerate)
+                # A codec that cannot seek must be told how much to read.
+                signal, rate = file.read(file.frames, dtype="float32", always_2d=True).T, float(file.samplerate)
         except soundfile.LibsndfileError as error:
             raise InputError(f"{path} cannot be read as a signal: {error.error_string}") from error
     if not signal.size:
