@@ -90,6 +90,24 @@ def test_every_format_gives_the_ring_with_its_hole(tmp_path, form):
     assert regions["2"].equals(RING)
 
 
+@pytest.mark.parametrize(
+    "marks",
+    [
+        {"properties": {"objectType": "detection"}},
+        {"properties": {"object_type": "cell"}},
+        {"properties": {"objectType": "tmaCore"}},
+        {"properties": {"object_type": "tma_core"}},
+        {"id": "TMACoreObject"},
+    ],
+    ids=str,
+)
+def test_what_qupath_made_by_itself_is_no_outline_in_any_version(tmp_path, marks):
+    path = FILES["QuPath"](tmp_path)
+    made = {"type": "Feature", "geometry": shapely.geometry.mapping(HOLE), **marks}
+    path.write_text(json.dumps([*json.loads(path.read_text())["features"], made]))
+    assert read(path)["2"].equals(RING)
+
+
 def test_qupath_counts_from_the_bounds_and_asap_from_the_plane(tmp_path):
     assert read(FILES["QuPath"](tmp_path), corner=(100, 200))["2"].bounds == (200, 400, 800, 800)
     assert read(FILES["ASAP"](tmp_path), corner=(100, 200))["2"].bounds == OUTER.bounds

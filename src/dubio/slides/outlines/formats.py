@@ -24,7 +24,11 @@ MAX_TEXT_BYTES = 2**28
 MAX_VERTICES = 5_000_000
 MAX_XML_DEPTH = 32
 
-_QUPATH_DETECTIONS = {"detection", "cell", "tile", "PathDetectionObject", "PathCellObject", "PathTileObject"}
+# The objects that QuPath makes by itself, as its versions have called them.
+_QUPATH_NOT_DRAWN = {
+    *("detection", "cell", "tile", "tmaCore", "tma_core"),
+    *("PathDetectionObject", "PathCellObject", "PathTileObject", "TMACoreObject"),
+}
 _ASAP_AREAS = {"polygon", "spline", "rectangle"}
 _IMAGESCOPE_RECTANGLE, _IMAGESCOPE_ELLIPSE, _IMAGESCOPE_LINES = "1", "2", {"3", "4", "5"}
 
@@ -56,7 +60,9 @@ def read_geojson(path: Path, slide: Slide) -> Iterator[Shape]:
     for feature in features:
         properties = feature.get("properties") or {}
         geometry = feature.get("geometry", feature)
-        if geometry is None or properties.get("objectType", feature.get("id")) in _QUPATH_DETECTIONS:
+        # The kind has moved twice: from the id in version 0.2, by way of object_type.
+        kind = properties.get("objectType") or properties.get("object_type") or feature.get("id")
+        if geometry is None or kind in _QUPATH_NOT_DRAWN:
             continue
         placed = affinity.translate(shapely.geometry.shape(geometry), *slide.bounds[:2])
         yield Shape(placed, _qupath_name(properties))
