@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 import timm
@@ -19,6 +21,22 @@ def test_features_are_timms_own_after_its_own_preprocessing(tmp_path):
     pixels = torch.randint(256, (2, 64, 64, 3), dtype=torch.uint8)
     mean, std = (torch.tensor(reference.pretrained_cfg[name]) for name in ("mean", "std"))
     torch.testing.assert_close(encoder(pixels), reference(((pixels / 255 - mean) / std).permute(0, 3, 1, 2)))
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"num_features": 96, "num_classes": 1000, "labels": ["a"], "mean": [0.2] * 3, "std": [0.4] * 3},
+        {"pretrained_cfg": {"input_size": [3, 64, 64]}},
+    ],
+    ids=["flat, as timm once wrote it", "without colour statistics"],
+)
+def test_a_sparse_or_old_config_means_what_it_does_to_timm(tmp_path, config):
+    write_encoder(tmp_path)
+    (tmp_path / "config.json").write_text(json.dumps({"architecture": "test_resnet", **config}))
+    expected = timm.data.resolve_model_data_config(timm.create_model(f"local-dir:{tmp_path}"))
+    spec = Encoder.pretrained(str(tmp_path), 64).spec
+    assert (list(spec.mean), list(spec.std)) == (list(expected["mean"]), list(expected["std"]))
 
 
 def test_a_transformer_takes_whole_patches_and_its_taps_come_first(tmp_path):

@@ -10,6 +10,10 @@ from dubio.base.files import read_json
 from dubio.base.progress import say
 
 _CONFIG, _WEIGHTS = "config.json", "model.safetensors"
+# What timm takes where a config is silent.
+_USUAL_INPUT = {"input_size": (3, 224, 224), "mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
+# An old config is flat, and holds these too, which timm does not accept among the rest.
+_NOT_CONFIG = ("num_features", "labels", "model_args")
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,8 @@ def find_published(name: str) -> Published:
     described = read_json(config)
     if "architecture" not in described:
         raise InputError(f"{name} is not a timm model: its {_CONFIG} names no architecture.")
-    arguments = described.get("model_args") or {}
-    return Published(described["architecture"], arguments, described.get("pretrained_cfg", described), weights)
+    stated = {key: value for key, value in described.get("pretrained_cfg", described).items() if key not in _NOT_CONFIG}
+    return Published(described["architecture"], described.get("model_args") or {}, _USUAL_INPUT | stated, weights)
 
 
 def _repository(name: str) -> str:
