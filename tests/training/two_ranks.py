@@ -1,6 +1,7 @@
 """What each rank runs for test_ranks.py: ELR on a head, and then the train command."""
 
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,7 @@ def elr_state(group):
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("error", ".*broadcast_buffers")
     folder = Path(sys.argv[1])
     with ranks.joined() as group:
         save_tensors(folder / f"rank{group.rank}.safetensors", {"elr": elr_state(group)})

@@ -1,13 +1,15 @@
 """The processes that torchrun starts to train one model together. Alone, a process is rank 0 of 1."""
 
+import inspect
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor, distributed, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from dubio.methods.state import RunningAverage
 
@@ -31,7 +33,12 @@ class Ranks:
         if self.count == 1:
             return method
         # Broadcasting buffers at every step would wipe out the other ranks' per-sample state.
-        return nn.parallel.DistributedDataParallel(method, broadcast_buffers=False, find_unused_parameters=True)
+        # torch has renamed the switch, and warns of the old name.
+        known = inspect.signature(DistributedDataParallel).parameters
+        off: dict[str, Any] = {
+            "forward_sync_buffers" if "forward_sync_buffers" in known else "broadcast_buffers": False
+        }
+        return DistributedDataParallel(method, find_unused_parameters=True, **off)
 
     def mean(self, values: Tensor) -> Tensor:
         """The mean over the ranks."""
