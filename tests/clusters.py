@@ -14,6 +14,7 @@ import distributed
 class Cluster:
     address: str
     workers: list[subprocess.Popen]
+    scheduler: subprocess.Popen
 
 
 @contextmanager
@@ -30,10 +31,10 @@ def dask_cluster(folder, threads=1):
             return process
 
         file = folder / "scheduler.json"
-        start("scheduler", "--port", "0", "--scheduler-file", file)
+        scheduler = start("scheduler", "--port", "0", "--scheduler-file", file)
         options = ["--scheduler-file", file, "--nthreads", str(threads), "--no-nanny", "--local-directory", folder]
         workers = [start("worker", *options) for _ in range(2)]
         with distributed.Client(scheduler_file=file, timeout=120, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
             address = client.scheduler.address
-        yield Cluster(address, workers)
+        yield Cluster(address, workers, scheduler)

@@ -78,7 +78,7 @@ def test_what_is_no_address_is_refused(address):
 
 
 def test_a_worker_that_dies_within_a_task_loses_nothing(cluster, tmp_path):
-    """This stands last, since it leaves the cluster one worker."""
+    """This stands late, since it leaves the cluster one worker."""
 
     def square(number):
         if number == 3 and not (tmp_path / "died").exists():
@@ -88,3 +88,13 @@ def test_a_worker_that_dies_within_a_task_loses_nothing(cluster, tmp_path):
 
     assert list(parallel_map(square, range(8), cluster=cluster.address)) == [number**2 for number in range(8)]
     assert sum(worker.poll() is None for worker in cluster.workers) == 1
+
+
+def test_a_scheduler_that_dies_ends_in_one_message(cluster, monkeypatch):
+    """This stands last, since it leaves no cluster."""
+    monkeypatch.setattr("dubio.base.cluster.CONNECT_SECONDS", 3.0)
+    results = as_finished(time.sleep, [0, 2, 2, 2], cluster=cluster.address)
+    next(results)
+    cluster.scheduler.kill()
+    with pytest.raises(InputError, match=r"scheduler .* was lost"):
+        list(results)

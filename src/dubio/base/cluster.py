@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 import distributed
 import joblib
+from distributed.comm import CommClosedError
 from distributed.comm.addressing import get_address_host
 from threadpoolctl import threadpool_limits
 
@@ -86,7 +87,15 @@ def _connected(address: str) -> Iterator[Any]:
             "such as tcp://node1:8786."
         ) from error
     with client:
-        yield client
+        try:
+            yield client
+        except Exception as error:
+            # Which error a lost scheduler causes depends on the call that meets the loss.
+            if client.status == "running" and not isinstance(error, CommClosedError):
+                raise
+            raise InputError(
+                f"The Dask scheduler at {address} was lost. Start it again and rerun this: finished work is kept."
+            ) from error
 
 
 def _sent_once(client: Any, work: object) -> Any:
