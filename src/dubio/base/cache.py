@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 from platformdirs import user_cache_path
 
-from dubio.base.arrays import Array, FloatArray, IntArray
-from dubio.base.files import atomic
+from dubio.base.arrays import FloatArray, IntArray
 from dubio.base.version import __version__
 
 _WHOLE_FILE_BYTES = 2**24
@@ -31,17 +30,6 @@ def fingerprint(*parts: object) -> str:
 def cache_folder() -> Path:
     """Where results that can be computed again are kept: $DUBIO_CACHE, or the user's cache folder."""
     return Path(os.environ.get("DUBIO_CACHE") or user_cache_path("dubio"))
-
-
-def cached(key: object, compute: Callable[[], Array]) -> Array:
-    """The array stored under `key`, computed first if need be. The key holds all that the array depends on."""
-    path = cache_folder() / f"{fingerprint(__version__, key)}.npy"
-    if path.exists():
-        return np.asarray(np.load(path))
-    array = compute()
-    with atomic(path) as partial:
-        np.save(partial, array, allow_pickle=False)
-    return array
 
 
 def cached_rows(

@@ -6,6 +6,13 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+_EXTRAS = {
+    "cluster": ("distributed",),
+    "onnx": ("onnx", "onnxruntime", "onnxscript"),
+    "review": ("fastapi", "uvicorn"),
+    "slides": ("defusedxml", "h5py", "openslide", "shapely"),
+}
+
 
 class InputError(ValueError):
     """The user's input is at fault. The message says where, what, and what to do."""
@@ -34,7 +41,7 @@ def choose(registry: Mapping[str, T], name: str, what: str) -> T:
     return registry[name]
 
 
-def require_extra(extra: str, *modules: str) -> None:
+def require_extra(extra: str) -> None:
     """Stop with the install command if one of an extra's modules is missing."""
-    if missing := [module for module in modules if find_spec(module) is None]:
+    if missing := [module for module in _EXTRAS[extra] if find_spec(module) is None]:
         raise InputError(f'This needs {listing(missing)}. In dubio\'s folder, run: pip install ".[{extra}]"')

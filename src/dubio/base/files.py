@@ -1,4 +1,4 @@
-"""Files that are written whole or not at all."""
+"""Files: written whole or not at all, and read with errors that name them."""
 
 import json
 import os
@@ -43,6 +43,12 @@ def write_json(path: Path, value: object) -> None:
     """Write strict JSON: numpy values become plain ones, paths text, and NaN null."""
     plain = json.loads(json.dumps(value, default=_plain), parse_constant=lambda _: None)
     write_text(path, json.dumps(plain, indent=2, ensure_ascii=False) + "\n")
+
+
+def require_file(path: Path, what: str) -> None:
+    """Refuse a path that is no file. `what` is what it should be, as in "a table"."""
+    if not path.is_file():
+        raise InputError(f"{path} is a folder, not {what}." if path.is_dir() else f"{path} does not exist.")
 
 
 def read_json(path: Path) -> Any:

@@ -39,7 +39,7 @@ def as_finished(
         return _on_machine(partial(_attempt, work), tasks, min(jobs, joblib.cpu_count()))
     if jobs > 1:
         raise InputError("Give --jobs or --cluster, not both: a cluster runs one task on each of its workers.")
-    require_extra("cluster", "distributed")
+    require_extra("cluster")
     from dubio.base.cluster import on_cluster
 
     return on_cluster(partial(_attempt, work), tasks, cluster)

@@ -11,6 +11,7 @@ import soundfile
 
 from dubio.base.arrays import FloatArray
 from dubio.base.errors import InputError
+from dubio.base.files import require_file
 
 SAMPLE_RATES_HZ = (1_000, 384_000)
 SHORTEST_S = 1.0
@@ -105,8 +106,7 @@ def open_recording(path: Path, *, allow_truncated: bool = False) -> Iterator[Rec
 
 
 def _open(path: Path) -> soundfile.SoundFile:
-    if not path.is_file():
-        raise InputError(f"{path} does not exist.")
+    require_file(path, "a recording")
     if not path.stat().st_size:
         raise InputError(f"{path} is empty.")
     try:

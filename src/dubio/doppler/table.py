@@ -13,6 +13,7 @@ from dubio.base.errors import InputError, choose, listing
 from dubio.doppler.layouts import LAYOUTS
 from dubio.doppler.physics import PAPER_PROBE_MHZ, Probe
 from dubio.tables import Table, read_table
+from dubio.tables.reading import TABLE_SUFFIXES
 
 RecordingSource = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | pd.DataFrame
 
@@ -20,7 +21,6 @@ RecordingSource = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | pd
 REPORTED_COLUMNS = ("device", "transducer", "artery", "depth_mm", "scale", "sample_volume_mm", "high_pass_hz")
 
 _KNOWN = ("recording", "patient", "side", "probe_mhz", "angle", "layout", "simulated", *REPORTED_COLUMNS)
-_TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods"}
 _AUDIO_SUFFIXES = {".wav", ".flac"}
 _PROBE_MHZ = (0.5, 50.0)
 _STEEPEST_ANGLE = 85.0
@@ -57,7 +57,8 @@ def read_recordings(
     names, paths = table.text("recording"), table.paths("recording")
     mhz = _numbers(table, "probe_mhz", probe_mhz, *_PROBE_MHZ)
     angles = np.nan_to_num(_numbers(table, "angle", angle, 0, _STEEPEST_ANGLE))
-    patients, layouts, simulated = (_text(table, column) for column in ("patient", "layout", "simulated"))
+    patients, layouts = (table.spelled(name) if name in table else [""] * len(table) for name in ("patient", "layout"))
+    simulated = table.truths("simulated").tolist()
     choose({"auto": None, **LAYOUTS}, layout, "layout")
     entries: dict[Path, Entry] = {}
     for row, path in enumerate(paths):
@@ -69,11 +70,10 @@ def read_recordings(
             raise table.error(row, f"layout is {layouts[row]!r}. The choices are {listing(['auto', *LAYOUTS])}.")
         known = not np.isnan(mhz[row])
         probe = Probe(float(mhz[row]) if known else PAPER_PROBE_MHZ, float(angles[row]))
-        is_simulated = simulated[row].casefold() in ("true", "yes", "1")
         # An option that names a layout is the later word, also over a table that an earlier run wrote.
         chosen = own_layout if layout == "auto" else layout
         entries[path.resolve()] = Entry(
-            path, names[row], patients[row] or names[row], chosen, probe, known, is_simulated
+            path, names[row], patients[row] or names[row], chosen, probe, known, simulated[row]
         )
     return table, list(entries.values())
 
@@ -82,7 +82,7 @@ def _open(source: RecordingSource) -> Table:
     if isinstance(source, pd.DataFrame):
         return read_table(source, _KNOWN)
     paths = [Path(source)] if isinstance(source, str | os.PathLike) else [Path(each) for each in source]
-    if tables := [path for path in paths if path.suffix.lower() in _TABLE_SUFFIXES and len(paths) == 1]:
+    if tables := [path for path in paths if path.suffix.lower() in TABLE_SUFFIXES and len(paths) == 1]:
         return read_table(tables[0], _KNOWN)
     files = [file for path in paths for file in (_audio_files(path) if path.is_dir() else [path])]
     if not files:
@@ -93,13 +93,6 @@ def _open(source: RecordingSource) -> Table:
 
 def _audio_files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in _AUDIO_SUFFIXES)
-
-
-def _text(table: Table, column: str) -> list[str]:
-    if column not in table:
-        return [""] * len(table)
-    codes, names = table.names(column)
-    return [names[code] if code >= 0 else "" for code in codes]
 
 
 def _numbers(table: Table, column: str, default: float | None, least: float, most: float) -> FloatArray:

@@ -16,8 +16,8 @@ from dubio.base.errors import InputError, listing
 from dubio.inputs.samples import Preview, Samples
 from dubio.labels import Sheet
 from dubio.tables import Table, read_table
+from dubio.tables.names import tidy_name
 from dubio.tables.reading import TableSource
-from dubio.tables.table import tidy_name
 
 ArraySource = TableSource | Array
 

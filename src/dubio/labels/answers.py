@@ -11,8 +11,8 @@ from dubio.base.errors import InputError, listing
 from dubio.labels.columns import Columns
 from dubio.labels.labels import MAX_CLASSES, class_order, normalised
 from dubio.tables import Table
+from dubio.tables.names import name_key, tidy_name
 from dubio.tables.reading import CLASS_PREFIXES
-from dubio.tables.table import name_key, tidy_name
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from dubio.base.arrays import BoolArray, FloatArray, IntArray, TextArray
 from dubio.base.errors import InputError, listing
-from dubio.tables.table import name_key
+from dubio.tables.names import name_key
 
 MAX_CLASSES = 1000
 

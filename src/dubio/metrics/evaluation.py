@@ -14,7 +14,7 @@ from dubio.metrics.probabilities import Referral, Reliability, referral_curve, r
 from dubio.metrics.raters import RaterComparison, compare_with_raters
 from dubio.metrics.scores import Cases, ClassScores, Scores, score
 from dubio.results import Predictions
-from dubio.tables.table import name_key
+from dubio.tables.names import name_key
 
 MOST_SUBGROUPS = 1000
 _BLANK = "(empty)"

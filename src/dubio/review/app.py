@@ -18,7 +18,7 @@ from dubio.review.desk import Desk, Selection, Show
 from dubio.review.export import USUAL_FOLDER
 from dubio.review.guard import Access, Guard
 from dubio.review.materials.views import Json
-from dubio.tables.table import tidy_name
+from dubio.tables.names import tidy_name
 
 MOST_AT_ONCE = 200
 

@@ -8,7 +8,7 @@ import numpy as np
 from dubio.review.desk import Desk, Selection
 from dubio.review.docket import CLASS_GROUP, TEST_FLAG
 from dubio.review.materials.views import Json
-from dubio.tables.table import name_key
+from dubio.tables.names import name_key
 
 _MOST_CHOICES = 2000
 _MOST_OPINIONS = 3

@@ -14,7 +14,7 @@ from dubio.base.arrays import BoolArray, IntArray
 from dubio.base.errors import InputError, choose
 from dubio.review.review import Review, said, standing
 from dubio.review.store import Answer
-from dubio.tables.table import name_key
+from dubio.tables.names import name_key
 
 Show = Literal["open", "untouched", "disputed", "answered", "skipped"]
 

@@ -13,7 +13,7 @@ from dubio.base.errors import InputError
 from dubio.base.seeds import generator
 from dubio.labels import Labels
 from dubio.labels.labels import MAX_CLASSES
-from dubio.tables.table import name_key, tidy_name
+from dubio.tables.names import name_key, tidy_name
 
 CLASS_GROUP = "Class"
 TEST_FLAG = "test set"

@@ -15,7 +15,7 @@ from dubio.report.wording import counted
 from dubio.review.materials import Material, Showing, read_material
 from dubio.review.materials.verdicts import Verdicts
 from dubio.review.store import DATABASE, Answer, Store
-from dubio.tables.table import name_key
+from dubio.tables.names import name_key
 
 
 @dataclass(frozen=True, eq=False)

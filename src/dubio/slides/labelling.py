@@ -13,7 +13,7 @@ from dubio.slides.grid import Grid
 from dubio.slides.outlines import Naming, Outlines
 from dubio.slides.outlines.naming import ACTIONS
 from dubio.slides.table import Entry, SlideTable
-from dubio.tables.table import name_key
+from dubio.tables.names import name_key
 
 
 @dataclass(frozen=True, eq=False)

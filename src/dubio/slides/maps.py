@@ -12,7 +12,7 @@ from dubio.results.decision import Decision
 from dubio.slides.grid import Grid
 from dubio.slides.outlines import Outlines
 from dubio.slides.polygons import merged_cells, polygons_of
-from dubio.tables.table import name_key
+from dubio.tables.names import name_key
 
 LEAST_LESION_SHARE = 0.01
 

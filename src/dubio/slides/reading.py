@@ -13,6 +13,7 @@ from PIL import Image
 from dubio.base.arrays import Array
 from dubio.base.cache import fingerprint
 from dubio.base.errors import InputError
+from dubio.base.files import require_file
 from dubio.slides.handles import Handles
 
 Box = tuple[int, int, int, int]
@@ -113,8 +114,7 @@ class Slide:
 
 def open_slide(path: Path, mpp: float | None = None) -> Slide:
     """A slide that OpenSlide opens, or a plain image. `mpp` wins over the resolution that the file records."""
-    if not path.is_file():
-        raise InputError(f"{path} is a folder, not a slide." if path.is_dir() else f"{path} does not exist.")
+    require_file(path, "a slide")
     try:
         key = slide_key(path)
         source = _HANDLES.get(path, key)

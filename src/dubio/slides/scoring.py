@@ -12,7 +12,7 @@ from dubio.metrics.bootstrap import ratio
 from dubio.metrics.scores import estimates_json
 from dubio.results import Predictions
 from dubio.slides.labelling import Annotated
-from dubio.tables.table import name_key
+from dubio.tables.names import name_key
 
 
 @dataclass(frozen=True, eq=False)

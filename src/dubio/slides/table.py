@@ -15,12 +15,11 @@ from dubio.labels import Columns, Labels, read_labels
 from dubio.slides.reading import slide_key
 from dubio.slides.tiling import check_mpp
 from dubio.tables import Table, read_table
-from dubio.tables.reading import TableSource
+from dubio.tables.reading import TABLE_SUFFIXES, TableSource
 
 SlideSource = TableSource | Sequence[str | os.PathLike[str]]
 
 _KNOWN = ("slide", "outlines", "patient", "mpp", "split", "label", "weight")
-_TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods"}
 
 
 @dataclass(frozen=True)
@@ -94,7 +93,7 @@ def _open(source: SlideSource, columns: Columns) -> Table:
     if isinstance(source, pd.DataFrame):
         return read_table(source, _KNOWN, columns.renamed)
     paths = [source] if isinstance(source, str | os.PathLike) else list(source)
-    tables = [path for path in paths if Path(path).suffix.lower() in _TABLE_SUFFIXES]
+    tables = [path for path in paths if Path(path).suffix.lower() in TABLE_SUFFIXES]
     if not paths or (tables and len(paths) > 1):
         raise InputError("Give either one slide table, or slide files.")
     if tables:

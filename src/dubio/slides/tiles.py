@@ -99,10 +99,6 @@ class Tiles(Samples):
         grid = self.parts[self.slide_of[index]].grid
         return Preview("image", grid.read(int(self._rows[index]), self.preprocessing.side))
 
-    def by_slide(self) -> list[Self]:
-        """Each slide's tiles on their own."""
-        return [type(self)([part], self.preprocessing) for part in self.parts]
-
     def neighbourhoods(self, indices: IntArray, width: int) -> tuple[Self, IntArray]:
         """The tiles around some tiles, each once, and (n, width, width) positions among them, -1 off the tissue."""
         around = np.full((len(indices), width, width), -1)

@@ -16,6 +16,7 @@ import pandas as pd
 from python_calamine import CalamineError
 
 from dubio.base.errors import InputError
+from dubio.base.files import require_file
 from dubio.tables.table import Table
 
 TableSource = str | os.PathLike[str] | pd.DataFrame
@@ -26,6 +27,7 @@ MAX_COLUMNS = 100_000
 CLASS_PREFIXES = ("p_", "n_")
 
 _SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
+TABLE_SUFFIXES = {".csv", ".tsv", ".txt", *_SPREADSHEETS}
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN_ROWS = 30
 
@@ -69,8 +71,7 @@ def _with_columns(table: Table, names: list[str]) -> Table:
 
 
 def _read_file(path: Path, markers: set[str]) -> Table:
-    if not path.is_file():
-        raise InputError(f"{path} is a folder, not a table." if path.is_dir() else f"{path} does not exist.")
+    require_file(path, "a table")
     try:
         _check_size(path)
         if path.suffix.lower() in _SPREADSHEETS:

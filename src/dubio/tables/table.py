@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,15 +13,15 @@ import pandas as pd
 
 from dubio.base.arrays import BoolArray, FloatArray, IntArray, TextArray
 from dubio.base.errors import InputError, listing
+from dubio.tables.names import name_key, tidy_name
 from dubio.tables.writing import unguarded
 
 PATH_COLUMNS = ("path", "recording", "slide", "outlines")
 
 # Where these are mostly different, converting every cell is quicker than finding the distinct ones.
 _SAMPLED_CELLS = 1000
-_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_INVISIBLE = dict.fromkeys([0, 0x200B, 0xFEFF])
+_TRUE = {"true", "yes", "1"}
 _NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 
 
@@ -111,6 +110,18 @@ class Table:
         names = dict(zip(merged[rarest_first].tolist(), np.array(spellings, object)[rarest_first], strict=True))
         return merged[codes], [names[code] for code in range(merged.max(initial=-1) + 1)]
 
+    def spelled(self, column: str) -> TextArray:
+        """Each row's name among `names`, or nothing where it is empty."""
+        codes, names = self.names(column)
+        return np.array([*names, ""], dtype=object)[codes]
+
+    def truths(self, column: str) -> BoolArray:
+        """Where a column says true, yes or 1. Without such a column, nowhere."""
+        if column not in self:
+            return np.zeros(len(self), bool)
+        codes, cells = self.coded(column)
+        return np.array([name_key(cell) in _TRUE for cell in cells], dtype=bool)[codes]
+
     def numbers(self, column: str) -> FloatArray:
         """A column of numbers, with NaN where empty. Decimal commas and percentages are understood."""
         cells = self.cells[self.find(column)].to_numpy()
@@ -156,22 +167,3 @@ def _as_cells(column: "pd.Series[Any]") -> "pd.Series[Any]":
         return column.reset_index(drop=True)
     codes, values = pd.factorize(column)
     return pd.Series(np.array([*values.astype(str), ""], dtype=object)[codes], dtype=object)
-
-
-def tidy_name(name: str) -> str:
-    """A name with single spaces, and without the `.0` that a whole number gains in a column with gaps."""
-    whole = _WHOLE_NUMBER.fullmatch(name)
-    return whole[1] if whole else " ".join(unicodedata.normalize("NFC", name).translate(_INVISIBLE).split())
-
-
-def name_key(name: str) -> str:
-    """What two spellings of one name have in common.
-
-    Examples
-    --------
-    >>> name_key("Solid ") == name_key("solid") and name_key("1.0") == name_key("1")
-    True
-    """
-    name = tidy_name(name)
-    # One-letter codes differ by case: in ECG beat labels, A and a are two classes.
-    return name if len(name) == 1 else name.casefold()

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from dubio.base.errors import InputError, require_extra
 
-require_extra("onnx", "onnx", "onnxruntime", "onnxscript")
+require_extra("onnx")
 # ONNX Runtime reports its use to its maker, unless this is set before it is first imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 

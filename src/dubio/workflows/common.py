@@ -19,7 +19,7 @@ from dubio.labels.splits import check_trainable, divisible
 from dubio.metrics import subgroups
 from dubio.results import Job, Workspace
 from dubio.tables import Table
-from dubio.tables.table import name_key
+from dubio.tables.names import name_key
 from dubio.training.settings import Settings
 
 Folder = str | os.PathLike[str]
@@ -82,15 +82,14 @@ def groups_by(table: Table, columns: Sequence[str]) -> dict[str, TextArray]:
     """Each item's value in the columns that results are to be broken down by."""
     groups = {}
     for column in [columns] if isinstance(columns, str) else columns:
-        codes, names = table.names(column)
-        groups[column] = np.array([*names, ""], dtype=object)[codes]
+        groups[column] = table.spelled(column)
         subgroups(column, groups[column])
     return groups
 
 
 def is_simulated(table: Table) -> bool:
     """Whether the table says that any of its samples were simulated."""
-    return "simulated" in table and any(name.casefold() in ("true", "1", "yes") for name in table.names("simulated")[1])
+    return bool(table.truths("simulated").any())
 
 
 def with_split(sheet: Sheet, labels: Labels) -> Sheet:

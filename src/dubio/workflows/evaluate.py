@@ -13,7 +13,7 @@ from dubio.labels import Columns, Labels, LabelSource, read_labels
 from dubio.report import Findings, write_report
 from dubio.results import Output, Workspace, produce
 from dubio.tables import Table
-from dubio.tables.table import name_key
+from dubio.tables.names import name_key
 from dubio.workflows.common import Data, Folder, files_among, groups_by, is_simulated
 
 PRODUCTS = ("metrics.json", "predictions.csv", "report.html")

@@ -43,7 +43,7 @@ def open_review(
     port
         0 takes any that is free.
     """
-    require_extra("review", "fastapi", "uvicorn")
+    require_extra("review")
     from dubio.review.server import Server
 
     return Server(Path(folder), Showing(_names(classes), sample_rate, features), host, port, blind=blind)

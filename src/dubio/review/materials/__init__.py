@@ -40,7 +40,7 @@ def check_reviewable(folder: Path) -> str:
 
 
 def _read_tiles(path: Path, showing: Showing) -> Material:
-    require_extra("slides", "defusedxml", "h5py", "openslide", "shapely")
+    require_extra("slides")
     from dubio.review.materials.tiles import SlideTiles
 
     return SlideTiles(path, showing)

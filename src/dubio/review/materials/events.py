@@ -19,7 +19,7 @@ from dubio.report.palette import class_colours
 from dubio.report.wording import decimal
 from dubio.results import Workspace
 from dubio.review.docket import Docket, given_names, offering
-from dubio.review.materials.material import Material, Showing, cells_of, file_digest, file_names, opinion_in, truths
+from dubio.review.materials.material import Material, Showing, cells_of, file_digest, file_names, opinion_in
 from dubio.review.materials.verdicts import LABELS, REVIEWED_BY, Verdicts, label_table
 from dubio.review.materials.views import Json, event_view
 from dubio.tables import Table, read_table
@@ -55,7 +55,7 @@ class Events(Material):
             usefulness=_usefulness(table, opinion, doubt, artifacts),
             doubt=doubt,
             opinion=opinion,
-            flags={"to check": truths(table, "check"), "clipped": truths(table, "clipped")},
+            flags={"to check": table.truths("check"), "clipped": table.truths("clipped")},
             groups={"Recording": file_names(table.text("recording"))},
         )
 
@@ -92,7 +92,7 @@ class Events(Material):
             return f"{decimal(row.numbers(column)[0], digits)} {unit}"
 
         facts = {
-            "Intensity": "≥ " * bool(truths(row, "clipped")[0]) + measured("intensity_db", "dB", 1),
+            "Intensity": "≥ " * bool(row.truths("clipped")[0]) + measured("intensity_db", "dB", 1),
             "Duration": measured("duration_ms", "ms"),
             "Velocity": measured("velocity_cm_s", "cm/s"),
             "Travelled": measured("sample_volume_length_mm", "mm", 1),

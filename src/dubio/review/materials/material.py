@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 import pandas as pd
 
-from dubio.base.arrays import BoolArray, FloatArray, TextArray
+from dubio.base.arrays import FloatArray, TextArray
 from dubio.base.errors import InputError
 from dubio.inputs import ArraySource
 from dubio.report.palette import class_colours
@@ -130,11 +130,3 @@ def opinion_in(table: Table) -> dict[str, FloatArray]:
     """A model's probabilities by class, if the table has its predictions."""
     columns = [name for name in table.columns if name.startswith("p_")] if "predicted" in table else []
     return {name[2:]: np.nan_to_num(table.numbers(name)) for name in columns}
-
-
-def truths(table: Table, column: str) -> BoolArray:
-    """Where a column says true, if there is such a column."""
-    if column not in table:
-        return np.zeros(len(table), bool)
-    codes, cells = table.coded(column)
-    return np.array([cell.casefold() == "true" for cell in cells])[codes]

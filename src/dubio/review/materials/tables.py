@@ -17,7 +17,7 @@ from dubio.labels.answers import class_columns
 from dubio.labels.columns import ROLES
 from dubio.results import Workspace
 from dubio.review.docket import Docket, given_names, likeliest, offering
-from dubio.review.materials.material import Material, Showing, cells_of, file_digest, truths
+from dubio.review.materials.material import Material, Showing, cells_of, file_digest
 from dubio.review.materials.verdicts import LABELS, REVIEWED_BY, Verdicts, label_table
 from dubio.review.materials.views import Json, event_view, image_view, trace_view, values_view
 from dubio.tables import Table, read_table
@@ -105,7 +105,7 @@ def read_audit(path: Path, showing: Showing) -> Rows:
     """`audit.csv`, by the chance that the label is wrong."""
     table = read_table(path, [*ROLES, *_AUDIT_COLUMNS])
     labels = _labels(table, showing)
-    doubt, flagged = np.nan_to_num(table.numbers("error_probability")), truths(table, "flagged")
+    doubt, flagged = np.nan_to_num(table.numbers("error_probability")), table.truths("flagged")
     docket = Docket(
         labels,
         stated=table.text("given"),
@@ -113,7 +113,7 @@ def read_audit(path: Path, showing: Showing) -> Rows:
         fitting=likeliest(labels),
         usefulness=doubt,
         doubt=doubt,
-        flags={"likely wrong": flagged, "ambiguous": truths(table, "ambiguous")},
+        flags={"likely wrong": flagged, "ambiguous": table.truths("ambiguous")},
     )
     return Rows(table, docket, _AUDIT_COLUMNS, showing)
 

@@ -21,7 +21,7 @@ from dubio.slides.pictures import HEALTHY_COLOUR, slide_colours
 from dubio.slides.table import read_slide_table
 from dubio.slides.writing import write_regions
 from dubio.tables import read_table
-from dubio.tables.table import name_key
+from dubio.tables.names import name_key
 
 _MAP_COLUMNS = r"grade|(tissue|area_.*|outlined|rectified)_mm2|in_sample|name|stem|outlines"
 _SURE = 2 / 3

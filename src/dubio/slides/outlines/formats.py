@@ -15,6 +15,7 @@ from shapely import Geometry, affinity
 from shapely.errors import ShapelyError
 
 from dubio.base.errors import InputError, listing
+from dubio.base.files import require_file
 from dubio.slides.outlines.masks import read_mask
 from dubio.slides.outlines.shape import Shape
 from dubio.slides.polygons import polygons_of
@@ -35,8 +36,7 @@ _IMAGESCOPE_RECTANGLE, _IMAGESCOPE_ELLIPSE, _IMAGESCOPE_LINES = "1", "2", {"3", 
 
 def read_shapes(path: Path, slide: Slide) -> list[Shape]:
     """The areas in a file, as valid polygons on the slide's level 0. Points and lines are left out."""
-    if not path.is_file():
-        raise InputError(f"{path} is a folder, not an outline file." if path.is_dir() else f"{path} does not exist.")
+    require_file(path, "an outline file")
     reader = READERS.get(path.suffix.lower())
     if reader is None:
         raise InputError(f"{path} is no outline file that dubio reads. Their names end in {listing(READERS, 20)}.")

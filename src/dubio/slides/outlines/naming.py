@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dubio.base.errors import InputError
 from dubio.slides.outlines.shape import Shape
-from dubio.tables.table import name_key, tidy_name
+from dubio.tables.names import name_key, tidy_name
 
 IGNORE, EXCLUDE, UNLABELLED = "ignore", "exclude", "unlabelled"
 ACTIONS = (IGNORE, EXCLUDE, UNLABELLED)

@@ -17,7 +17,7 @@ from dubio.slides.outlines.formats import read_shapes
 from dubio.slides.outlines.naming import EXCLUDE, IGNORE, UNLABELLED, Naming
 from dubio.slides.outlines.shape import Shape
 from dubio.slides.polygons import polygons_of
-from dubio.tables.table import name_key
+from dubio.tables.names import name_key
 
 _LEAST_ON_SLIDE = 0.5
 _LEAST_ON_TISSUE = 0.02

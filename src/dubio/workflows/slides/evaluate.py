@@ -22,7 +22,7 @@ from dubio.slides.maps import SlideMap
 from dubio.slides.scoring import given_grade, score_grades, score_tiles
 from dubio.slides.sections import grades_section, overlap_section, problems_section
 from dubio.slides.table import Entry, SlideSource, SlideTable, read_slide_table
-from dubio.tables.table import name_key
+from dubio.tables.names import name_key
 from dubio.workflows.common import groups_by
 from dubio.workflows.slides.model import SlideModel
 

@@ -16,7 +16,7 @@ from dubio.slides.pictures import Canvas, side_by_side, slide_colours
 from dubio.slides.sections import Mapped
 from dubio.slides.table import Entry, SlideTable
 from dubio.slides.writing import write_regions
-from dubio.tables.table import name_key
+from dubio.tables.names import name_key
 from dubio.training.cards import own_card
 from dubio.workflows.slides.model import SlideModel
 from dubio.workflows.slides.tile_tables import write_tile_table

@@ -1,0 +1,26 @@
+"""Names of classes, patients and people, which are typed in more than one way."""
+
+import re
+import unicodedata
+
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
+_INVISIBLE = dict.fromkeys([0, 0x200B, 0xFEFF])
+
+
+def tidy_name(name: str) -> str:
+    """A name with single spaces, and without the `.0` that a whole number gains in a column with gaps."""
+    whole = _WHOLE_NUMBER.fullmatch(name)
+    return whole[1] if whole else " ".join(unicodedata.normalize("NFC", name).translate(_INVISIBLE).split())
+
+
+def name_key(name: str) -> str:
+    """What two spellings of one name have in common.
+
+    Examples
+    --------
+    >>> name_key("Solid ") == name_key("solid") and name_key("1.0") == name_key("1")
+    True
+    """
+    name = tidy_name(name)
+    # One-letter codes differ by case: in ECG beat labels, A and a are two classes.
+    return name if len(name) == 1 else name.casefold()
