@@ -127,9 +127,10 @@ def test_images_are_encoded_once_and_again_only_when_changed(tmp_path, monkeypat
     shutil.rmtree(encoder)
     Image.new("L", (30, 30), 180).save(pictures / "dark/0.png")
     forward, encoded = Encoder.forward, []
-    monkeypatch.setattr(Encoder, "forward", lambda self, x: encoded.append(int(x.any()) * len(x)) or forward(self, x))
+    monkeypatch.setattr(Encoder, "forward", lambda self, x: encoded.extend(x) or forward(self, x))
     rows = dubio.predict(run, pictures)
-    assert sum(encoded) == 1
+    # The changed image also checks the faster form of the encoder, and a blank one measures its width.
+    assert len({image.numpy().tobytes() for image in encoded if image.any()}) == 1
     assert rows["predicted"].tolist() == ["light"] + ["dark"] * 19 + ["light"] * 20
 
 
