@@ -9,10 +9,8 @@ import soundfile
 from dubio.base.arrays import Array
 from dubio.doppler.recording import SIMULATED_MARK, Recording
 from dubio.doppler.survey import Survey
-from dubio.inputs.spectrogram import spectrogram_db
 
 CLIP_S = 0.25
-RANGE_DB = 45
 
 _PEAK = 0.9
 
@@ -50,13 +48,3 @@ def at_rate(signal: Array, sample_rate: float, new_rate: float) -> Array:
     half = round(len(signal) * new_rate / sample_rate / 2)
     spectrum = np.pad(np.fft.fftshift(np.fft.fft(signal)), half)
     return np.fft.ifft(np.fft.ifftshift(spectrum[len(signal) // 2 :][: 2 * half]))
-
-
-def shades(signal: Array, *, columns: int = 100, rows: int | None = None) -> Array:
-    """A clip's spectrogram as bytes that span `RANGE_DB` from a little under the blood, with forward flow on top.
-
-    It has at least about that many columns, and `rows` if that is more than its frequencies.
-    """
-    size = max(len(signal) // 18, 16)
-    levels = spectrogram_db(signal, size, hop=max(len(signal) // columns, 1), bins=max(rows or 0, size))[::-1]
-    return np.asarray(((levels - np.quantile(levels, 0.85) + 14) * 255 / RANGE_DB).clip(0, 255), np.uint8)

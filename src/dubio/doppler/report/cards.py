@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from dubio.doppler.batch import Batch
-from dubio.doppler.clips import RANGE_DB
+from dubio.doppler.pictures import RANGE_DB
 from dubio.doppler.report.media import references
 from dubio.doppler.report.naming import clock, colours, short_names, shown_class
 from dubio.report import Block, Card, Fold, Gallery, Text, chance, counted, decimal

@@ -8,7 +8,6 @@ import re
 from functools import cache
 from pathlib import Path
 
-import matplotlib
 import numpy as np
 import pandas as pd
 import soundfile
@@ -16,12 +15,12 @@ from PIL import Image, ImageDraw, ImageFont
 
 from dubio.base.arrays import Array
 from dubio.base.files import atomic
-from dubio.doppler.clips import at_rate, read_clip, shades
+from dubio.doppler.clips import at_rate, read_clip
 from dubio.doppler.physics import Probe
+from dubio.doppler.pictures import picture_reach_hz, shade_palette, shades
 from dubio.report import data_uri
 
 _SIDE = 160
-_REACH_CM_S = 140
 _AUDIO_HZ = 8000
 # Users' text cannot pass for a reference, since its quotation marks are escaped.
 _REFERENCE = re.compile(r'(?<=src=")(image|audio):(\d+)(?=")')
@@ -40,10 +39,10 @@ def write_with_media(path: Path, html: str, hits: pd.DataFrame) -> None:
         file.write(first)
         for medium, at, following in zip(rest[0::3], map(int, rest[1::3]), rest[2::3], strict=True):
             signal, sample_rate = read_clip(path.parent / clips[at])
-            hz_per_cm_s = Probe(mhz[at], angles[at]).hz_per_cm_s
-            reach_hz = max(_REACH_CM_S * hz_per_cm_s, 1.2 * abs(shifts_hz[at]))
+            probe = Probe(mhz[at], angles[at])
+            reach_hz = picture_reach_hz(probe, shifts_hz[at])
             if medium == "image":
-                file.write(_picture(at_rate(signal, sample_rate, 2 * reach_hz), reach_hz / hz_per_cm_s))
+                file.write(_picture(at_rate(signal, sample_rate, 2 * reach_hz), reach_hz / probe.hz_per_cm_s))
             else:
                 file.write(_sound(signal, sample_rate, _AUDIO_HZ if reach_hz < _AUDIO_HZ / 2 else 2 * _AUDIO_HZ))
             file.write(following)
@@ -51,16 +50,11 @@ def write_with_media(path: Path, html: str, hits: pd.DataFrame) -> None:
 
 def _picture(signal: Array, reach_cm_s: float) -> str:
     image = Image.fromarray(shades(signal)).resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)
-    image.putpalette(_palette())
+    image.putpalette(shade_palette())
     image = image.convert("RGB")
     image.paste((225, 225, 225), mask=_axis(round(reach_cm_s)))
     image.save(buffer := io.BytesIO(), "JPEG", quality=62)
     return data_uri(buffer.getvalue(), "image/jpeg")
-
-
-@cache
-def _palette() -> bytes:
-    return bytes(matplotlib.colormaps["inferno"](np.arange(256), bytes=True)[:, :3].tobytes())
 
 
 @cache

@@ -6,10 +6,7 @@ from pathlib import PurePosixPath
 import pandas as pd
 
 from dubio.doppler.batch import Batch
-from dubio.doppler.hits import is_artifact
-from dubio.report import class_colours
-
-ARTIFACT_COLOUR = "#9aa5b1"
+from dubio.doppler.pictures import event_colours
 
 
 def short_names(batch: Batch) -> dict[str, str]:
@@ -38,7 +35,5 @@ def shown_class(hits: pd.DataFrame) -> pd.Series:
 
 
 def colours(batch: Batch) -> dict[str, str]:
-    """A colour for each of `shown_class`. Artifacts are grey, so that emboli stand out."""
-    classes = list(dict.fromkeys([*(batch.classes or ("embolus", "artifact")), *batch.reviewed_classes]))
-    artifacts = dict.fromkeys(filter(is_artifact, classes), ARTIFACT_COLOUR)
-    return class_colours([name for name in classes if name not in artifacts]) | artifacts
+    """A colour for each of `shown_class`."""
+    return event_colours(list(dict.fromkeys([*(batch.classes or ("embolus", "artifact")), *batch.reviewed_classes])))

@@ -13,9 +13,9 @@ from dubio.base.errors import InputError, listing
 from dubio.doppler.batch import Batch
 from dubio.doppler.clips import read_clip
 from dubio.doppler.hits import is_artifact
+from dubio.doppler.pictures import event_colours
 from dubio.labels import Labels, one_hot, read_labels
 from dubio.labels.columns import ROLES
-from dubio.report.palette import class_colours
 from dubio.report.wording import decimal
 from dubio.results import Workspace
 from dubio.review.docket import Docket, given_names, offering
@@ -61,12 +61,9 @@ class Events(Material):
 
     @property
     def colours(self) -> dict[str, str]:
-        """As in the report: artifacts are grey."""
-        from dubio.doppler.report.naming import ARTIFACT_COLOUR
-
-        classes = self.docket.labels.classes
-        embolic = class_colours([name for name in classes if not is_artifact(name)])
-        return {name: embolic.get(name, ARTIFACT_COLOUR) for name in classes}
+        """As in the report, but in the order of the keys."""
+        colours = event_colours(self.docket.labels.classes)
+        return {name: colours[name] for name in self.docket.labels.classes}
 
     @property
     def content(self) -> object:

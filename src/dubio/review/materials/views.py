@@ -1,7 +1,6 @@
 """Samples in the form in which the page draws them. Files are always decoded, never passed on."""
 
 import io
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,9 @@ import soundfile
 from PIL import Image
 
 from dubio.base.arrays import Array
-from dubio.doppler.clips import at_rate, shades
+from dubio.doppler.clips import at_rate
 from dubio.doppler.physics import PAPER_PROBE_MHZ, Probe
+from dubio.doppler.pictures import picture_reach_hz, shade_palette, shades
 from dubio.inputs import Features, Preview
 from dubio.report.media import data_uri, image_uri
 from dubio.tables import Table
@@ -23,7 +23,6 @@ _LOSSLESS_PIXELS = 640**2
 _LARGE_POINTS, _SMALL_POINTS = 40_000, 4000
 _MOST_CHANNELS, _SMALL_CHANNELS = 32, 3
 _MOST_FEATURES, _RANKED_AMONG = 200, 2000
-_LEAST_REACH_CM_S = 140
 _AUDIO_HZ = 32_000
 _LOWEST_AUDIBLE_RATE_HZ, _LONGEST_SOUND_S = 2000, 60
 
@@ -57,9 +56,9 @@ def event_view(signal: Array, sample_rate: float, row: Table, *, small: bool) ->
         row.numbers(name)[0] if name in row else np.nan for name in ("probe_mhz", "angle", "frequency_hz")
     )
     probe = Probe(mhz if mhz > 0 else PAPER_PROBE_MHZ, np.nan_to_num(angle))
-    reach_hz = max(_LEAST_REACH_CM_S * probe.hz_per_cm_s, 1.2 * abs(np.nan_to_num(shift_hz)))
+    reach_hz = picture_reach_hz(probe, np.nan_to_num(shift_hz))
     picture = Image.fromarray(shades(at_rate(signal, sample_rate, 2 * reach_hz), columns=400, rows=256))
-    picture.putpalette(_palette())
+    picture.putpalette(shade_palette())
     duration_s = len(signal) / sample_rate
     view = {
         "kind": "event",
@@ -105,10 +104,3 @@ def _sound(signal: Array, sample_rate: float) -> str:
 def _png(image: Image.Image) -> str:
     image.save(buffer := io.BytesIO(), "PNG", compress_level=1)
     return data_uri(buffer.getvalue(), "image/png")
-
-
-@cache
-def _palette() -> bytes:
-    import matplotlib  # Slow to import, and needed only for Doppler events.
-
-    return bytes(matplotlib.colormaps["inferno"](np.arange(256), bytes=True)[:, :3].tobytes())
