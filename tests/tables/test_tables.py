@@ -93,3 +93,9 @@ def test_formulas_are_disarmed_but_numbers_and_signs_are_not():
 def test_any_text_comes_back_as_it_was_written(tmp_path_factory, cells):
     written = to_csv(pd.DataFrame({"item": range(len(cells)), "label": cells}))
     assert read(tmp_path_factory.mktemp("table"), written).text("label").tolist() == cells
+
+
+def test_a_flag_is_true_however_a_spreadsheet_spells_it():
+    table = read_table(pd.DataFrame({"simulated": ["TRUE", " yes", "1.0", "false", "0", ""]}), ["simulated"])
+    assert table.truths("simulated").tolist() == [True, True, True, False, False, False]
+    assert not table.truths("absent").any()

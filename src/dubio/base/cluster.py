@@ -15,8 +15,8 @@ from typing import Any, TypeVar
 
 import distributed
 import joblib
-from distributed.comm import CommClosedError
 from distributed.comm.addressing import get_address_host
+from distributed.comm.core import CommClosedError
 from threadpoolctl import threadpool_limits
 
 from dubio.base.errors import InputError

@@ -31,11 +31,12 @@ def find_published(name: str) -> Published:
 
     Files that are already on disk are used without any connection.
     """
-    folder = Path(name.removeprefix("local-dir:"))
-    if (folder / _CONFIG).is_file():
-        config, weights = folder / _CONFIG, folder / _WEIGHTS
+    config, weights = local_files(name)
+    if config.is_file():
         if not weights.is_file():
-            raise InputError(f"{folder} has no {_WEIGHTS}. Other forms of weights can run code, and are not read.")
+            raise InputError(
+                f"{weights.parent} has no {_WEIGHTS}. Other forms of weights can run code, and are not read."
+            )
     else:
         repository = _repository(name)
         config, weights = _fetch(repository, _CONFIG), _fetch(repository, _WEIGHTS)
@@ -44,6 +45,12 @@ def find_published(name: str) -> Published:
         raise InputError(f"{name} is not a timm model: its {_CONFIG} names no architecture.")
     stated = {key: value for key, value in described.get("pretrained_cfg", described).items() if key not in _NOT_CONFIG}
     return Published(described["architecture"], described.get("model_args") or {}, _USUAL_INPUT | stated, weights)
+
+
+def local_files(name: str) -> tuple[Path, Path]:
+    """Where an encoder's config and weights are, if its name is that of a folder."""
+    folder = Path(name.removeprefix("local-dir:"))
+    return folder / _CONFIG, folder / _WEIGHTS
 
 
 def _repository(name: str) -> str:

@@ -25,5 +25,6 @@ from .votes import write_votes_report as write_votes_report
 from .wording import chance as chance
 from .wording import counted as counted
 from .wording import decimal as decimal
+from .wording import duration as duration
 from .wording import percent as percent
 from .wording import span as span

@@ -53,3 +53,17 @@ def chance(probability: float) -> str:
     ('>99%', '50%', '<1%')
     """
     return ">99%" if probability > 0.99 else "<1%" if probability < 0.01 else percent(probability, 0)
+
+
+def duration(seconds: float) -> str:
+    """A length of time, in the unit that suits it.
+
+    Examples
+    --------
+    >>> duration(0.2), duration(200), duration(4e5)
+    ('1 second', '3 minutes', '5 days')
+    """
+    for unit, length in {"day": 86400, "hour": 3600, "minute": 60}.items():
+        if seconds >= 2 * length:
+            return counted(seconds / length, unit)
+    return counted(max(seconds, 1), "second")

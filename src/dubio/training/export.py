@@ -63,7 +63,7 @@ def exported(run: Run) -> tuple[bytes, float]:
         "input": _INPUTS[form["kind"]].format_map(form) + _AROUND * isinstance(first, TnfNetwork),
         "preprocessing": form,
         "decision": asdict(run.decision),
-        "simulated": bool(run.provenance.get("simulated")),
+        "simulated": run.simulated,
     }
     for key, value in described.items():
         model.metadata_props.add(key=key, value=json.dumps(value, ensure_ascii=False))

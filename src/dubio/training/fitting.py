@@ -74,13 +74,17 @@ def fit(samples: Samples, labels: Labels, settings: Settings, scratch: Path | No
     if not settings.finetune:
         return fit_plan(frozen_plan(samples, labels, settings), samples, labels, scratch)
     fitted = fit_plan(finetuned_plan(samples, labels, replace(settings, folds=0)), samples, labels, scratch)
-    frozen = Settings(model=fitted.run.blueprint.options["encoder"]["name"], folds=settings.folds, seed=settings.seed)
-    frozen = replace(frozen, size=settings.size, device=settings.device, precision=settings.precision)
-    return replace(
-        fitted,
-        run=replace(fitted.run, settings=asdict(settings)),
-        evidence=fit(samples, labels, frozen, scratch).evidence if settings.folds else None,
-    )
+    named = replace(settings, model=fitted.run.blueprint.options["encoder"]["name"])
+    run = replace(fitted.run, settings=asdict(settings))
+    return replace(fitted, run=run, evidence=frozen_evidence(samples, labels, named, scratch))
+
+
+def frozen_evidence(samples: Samples, labels: Labels, settings: Settings, scratch: Path | None) -> Predictions | None:
+    """Out-of-fold predictions from the default head on frozen features, which cost little, if there can be folds."""
+    if not settings.folds or not divisible(labels):
+        return None
+    shared = {name: getattr(settings, name) for name in ("model", "size", "folds", "seed", "device", "precision")}
+    return fit(samples, labels, Settings(**shared), scratch).evidence
 
 
 def fit_plan(plan: Plan, samples: Samples, labels: Labels, scratch: Path | None = None) -> Fitted:

@@ -82,6 +82,11 @@ class Run:
         """That which its frozen encoder computes in."""
         return str(self.settings.get("precision", "auto"))
 
+    @property
+    def simulated(self) -> bool:
+        """Whether it was trained on simulated data."""
+        return bool(self.provenance.get("simulated"))
+
     def trained_on(self, samples: Samples) -> BoolArray:
         """Which samples were in its training split, as far as their content shows."""
         return np.zeros(len(samples), bool) if samples.identities is None else np.isin(samples.identities, self.seen)

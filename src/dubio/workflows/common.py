@@ -17,6 +17,7 @@ from dubio.labels import Columns, Labels, LabelSource, Sheet, read_labels
 from dubio.labels.answers import class_columns
 from dubio.labels.splits import check_trainable, divisible
 from dubio.metrics import subgroups
+from dubio.models.hub import local_files
 from dubio.results import Job, Workspace
 from dubio.tables import Table
 from dubio.tables.names import name_key
@@ -73,9 +74,8 @@ def sheet_content(sheet: Sheet) -> object:
 
 def model_content(settings: Settings) -> object:
     """The settings, and the files of an encoder that they name by its folder, for a job's fingerprint."""
-    folder = Path((settings.model or "").removeprefix("local-dir:"))
-    files = [folder / name for name in ("config.json", "model.safetensors")]
-    return replace(settings, device=""), [path for path in files if settings.model and path.is_file()]
+    files = local_files(settings.model) if settings.model else ()
+    return replace(settings, device=""), [path for path in files if path.is_file()]
 
 
 def groups_by(table: Table, columns: Sequence[str]) -> dict[str, TextArray]:

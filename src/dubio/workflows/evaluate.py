@@ -82,7 +82,7 @@ def evaluate(
             settings={"Model": model.description, "Trained on": str(model.provenance.get("table", "unknown"))},
             lead=remarks,
             notes=model.decision.described(model.classes),
-            simulated=is_simulated(sheet.table) or bool(model.provenance.get("simulated")),
+            simulated=is_simulated(sheet.table) or model.simulated,
         )
         return write_report(work.staged / "report.html", findings)
 

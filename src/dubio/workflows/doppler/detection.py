@@ -113,7 +113,7 @@ def detect_emboli(
         if run is not None:
             batch = replace(batch, hits=with_predictions(batch.hits, _predict(run, batch, work)), classes=run.classes)
         comparison = None if marks is None else _compare(batch, marks, results)
-        return _write(work, batch, comparison, simulated_model=bool(run and run.provenance.get("simulated")))
+        return _write(work, batch, comparison, simulated_model=bool(run and run.simulated))
 
     read = [Path(each) for each in (table.source, truth) if isinstance(each, str | os.PathLike)]
     read = [path for path in (*read, *(entry.path for entry in entries)) if path.is_file()]

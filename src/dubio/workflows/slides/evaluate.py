@@ -93,7 +93,7 @@ def _write(
         *problems.sentences,
     ]
     sections = [grades_section(grades, classes), problems_section(problems)]
-    report, simulated = work.staged / "report.html", bool(model.run.provenance.get("simulated"))
+    report, simulated = work.staged / "report.html", model.run.simulated
     if not len(labels):
         write_json(work.staged / "metrics.json", {"slides": grades.as_json()})
         Page(_TITLE, notes, sections, simulated=simulated).write(report)

@@ -16,7 +16,6 @@ from dubio.models.encoder import Encoder
 from dubio.models.head import Projection
 from dubio.models.registry import Blueprint
 from dubio.models.tnf import CELLULAR_FEATURES, FINETUNED_EPOCHS, FROZEN_EPOCHS, TnfNetwork
-from dubio.results import Predictions
 from dubio.slides import Tiles
 from dubio.training.devices import find_device
 from dubio.training.fitting import Fitted, Plan, fit, fit_plan, labelled_features
@@ -50,14 +49,6 @@ def fit_tiles(
         return fit(tiles, labels, settings, scratch)
     check_trainable(labels)
     return fit_plan(tnf_plan(tiles, labels, settings, neighbourhood), tiles, labels, scratch)
-
-
-def audit_evidence(tiles: Tiles, labels: Labels, settings: Settings, scratch: Path) -> Predictions | None:
-    """Out-of-fold predictions from a head on frozen features, which costs little, if there are patients for folds."""
-    if len(np.unique(labels.groups[labels.within("train")])) < 2:
-        return None
-    plain = Settings(model=settings.model, size=settings.size, folds=settings.folds, seed=settings.seed)
-    return fit(tiles, labels, replace(plain, device=settings.device, precision=settings.precision), scratch).evidence
 
 
 def tnf_plan(tiles: Tiles, labels: Labels, settings: Settings, neighbourhood: int) -> Plan:

@@ -74,7 +74,7 @@ def map_slides(
         problems.write(work)
         summary = [*_sentences(list(mapped.values())), *problems.sentences]
         sections = [*map_sections(list(mapped.values()), model.run.classes, work.scratch), problems_section(problems)]
-        simulated = bool(model.run.provenance.get("simulated"))
+        simulated = model.run.simulated
         Page("Slide maps", summary, sections, simulated=simulated).write(work.staged / "report.html")
         return summary
 

@@ -15,7 +15,7 @@ from dubio.base.progress import say
 from dubio.labels import Columns, Sheet
 from dubio.labels.splits import check_trainable
 from dubio.models.tnf import TnfNetwork
-from dubio.report import Findings, counted, percent, write_report
+from dubio.report import Findings, counted, duration, percent, write_report
 from dubio.results import Job, Output, Workspace, produce
 from dubio.slides import Tiling
 from dubio.slides.cohort import PROBLEMS, Problems
@@ -24,11 +24,11 @@ from dubio.slides.scoring import TileScores, score_tiles
 from dubio.slides.sections import overlap_section, problems_section
 from dubio.slides.table import SlideSource, read_slide_table
 from dubio.tables import Table
-from dubio.training.fitting import Fitted
+from dubio.training.fitting import Fitted, frozen_evidence
 from dubio.training.settings import Settings
 from dubio.workflows.common import Folder, described, is_simulated, model_content, write_audit
 from dubio.workflows.slides.cohort import Cohort
-from dubio.workflows.slides.fitting import audit_evidence, expected_seconds, fit_tiles, for_tiles
+from dubio.workflows.slides.fitting import expected_seconds, fit_tiles, for_tiles
 from dubio.workflows.slides.options import SlideTraining
 from dubio.workflows.slides.tile_tables import TILES
 from dubio.workflows.train import PRODUCTS, metrics_json
@@ -89,13 +89,11 @@ def _train(work: Workspace, cohort: Cohort, problems: Problems, settings: Settin
     say(
         f"Training {settings.method} on {counted(training.sum(), 'tile')} of "
         f"{counted(len(np.unique(tiles.slide_of[training])), 'slide')}, in the classes {listing(labels.classes)}. "
-        f"Expect about {_duration(expected_seconds(tiles, settings, neighbourhood))}."
+        f"Expect about {duration(max(10, round(expected_seconds(tiles, settings, neighbourhood), -1)))}."
     )
     scratch = work.scratch / tiles.fingerprint
     fitted = fit_tiles(tiles, labels, settings, neighbourhood, scratch)
-    evidence = fitted.evidence
-    if evidence is None and audit_folds:
-        evidence = audit_evidence(tiles, labels, replace(settings, folds=audit_folds), scratch)
+    evidence = fitted.evidence or frozen_evidence(tiles, labels, replace(settings, folds=audit_folds), scratch)
 
     simulated = is_simulated(cohort.table.table)
     provenance = {
@@ -153,9 +151,3 @@ def _roughness(fitted: Fitted, tiling: Tiling) -> list[str]:
         f"TNF estimates that {healthy} of the tissue inside the outlines is healthy{reach}. "
         "Scores against such outlines count its corrections as errors; dubio slide map shows the corrections."
     ]
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 90:
-        return counted(max(10, round(seconds, -1)), "second")
-    return counted(seconds / 60, "minute") if seconds < 5400 else counted(seconds / 3600, "hour")

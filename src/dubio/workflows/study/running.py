@@ -15,7 +15,7 @@ from dubio.base.parallel import as_finished
 from dubio.base.progress import say, track
 from dubio.base.version import __version__
 from dubio.metrics import positive_classes
-from dubio.report import counted
+from dubio.report import counted, duration
 from dubio.results import Job, Output, Workspace, produce
 from dubio.workflows.common import Folder, model_content
 from dubio.workflows.study.design import Cell, Study
@@ -24,7 +24,7 @@ from dubio.workflows.study.report import write_study
 from dubio.workflows.study.results import Results
 from dubio.workflows.study.schema import read_toml
 from dubio.workflows.study.scoring import Outcome
-from dubio.workflows.study.trial import duration, expected_seconds, rehearsal, warm_up
+from dubio.workflows.study.trial import expected_seconds, rehearsal, warm_up
 
 if TYPE_CHECKING:
     from dubio.workflows.study.training import Trainer

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from dubio.labels import Labels
-from dubio.report import counted
 from dubio.training.settings import Settings
 from dubio.workflows.study.design import Cell, NoiseSection, Study
 from dubio.workflows.study.scoring import Outcome
@@ -61,20 +60,6 @@ def expected_seconds(study: Study, trainer: "Trainer", outcomes: Sequence[Outcom
     runs = sum(outcome.seconds * scale(cell) for cell, outcome in pairs if not outcome.error)
     preparing = preparing_seconds * whole.labels.labelled.sum() / trial.labels.labelled.sum()
     return float(preparing + runs * len(study.cells) / len(small.cells))
-
-
-def duration(seconds: float) -> str:
-    """A length of time, in the unit that suits it.
-
-    Examples
-    --------
-    >>> duration(0.2), duration(200), duration(4e5)
-    ('1 second', '3 minutes', '5 days')
-    """
-    for unit, length in {"day": 86400, "hour": 3600, "minute": 60}.items():
-        if seconds >= 2 * length:
-            return counted(seconds / length, unit)
-    return counted(max(seconds, 1), "second")
 
 
 def _work(network: "Network", settings: Settings, labels: Labels) -> float:
