@@ -31,3 +31,9 @@ def test_names_the_row_at_fault(tmp_path, text, message):
     (tmp_path / "t.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         read_recordings(tmp_path / "t.csv")
+
+
+def test_headers_may_have_spaces_for_underscores(tmp_path):
+    (tmp_path / "table.csv").write_text('Recording,"Probe\nMHz",Patient ID\na.wav,2.5,P1\n')
+    (entry,) = read_recordings(tmp_path / "table.csv")[1]
+    assert (entry.probe.mhz, entry.patient) == (2.5, "P1")

@@ -9,7 +9,9 @@ import tifffile
 from PIL import Image
 
 from dubio import InputError, read_labels
+from dubio.base import cache
 from dubio.inputs import Reading, read_samples
+from dubio.inputs.images import Images
 
 GREY = np.arange(256, dtype=np.uint8).reshape(16, 16)
 RGB = np.stack([GREY] * 3, axis=-1)
@@ -114,3 +116,11 @@ def test_faults_name_the_row_and_the_file(tmp_path, names, message):
     np.save(tmp_path / "nan.npy", np.array([0, np.nan]))
     with pytest.raises(InputError, match=message):
         read(tmp_path, *names)
+
+
+def test_copies_are_known_by_their_content_however_large(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "_WHOLE_FILE_BYTES", 0)
+    for name, content in {"a": "same", "b": "same", "c": "other"}.items():
+        (tmp_path / name).write_text(content)
+    a, b, c = Images([tmp_path / name for name in "abc"], None).identities
+    assert a == b != c

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from dubio import Columns, InputError, read_labels
@@ -91,3 +92,17 @@ def test_folders_name_classes_and_splits(tmp_path, split):
 def test_faults_name_the_row_and_the_cause(tmp_path, text, columns, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text, **columns)
+
+
+@pytest.mark.parametrize("header", ["Patient ID", "patient_id", "PatientNo.", "subject", "Case number"])
+def test_patients_are_known_under_their_usual_names(header):
+    table = pd.DataFrame({"case": ["x", "y"], header: ["007", "8"], "label": ["a", "b"]})
+    assert read_labels(table).labels.patients.tolist() == ["007", "8"]
+
+
+@pytest.mark.parametrize(
+    "text", ["who,label\nP_01,control\nP_02,patient\n", "label,file,who\npatient,P_1.png,P_1\ncontrol,N_2.png,N_2\n"]
+)
+def test_a_row_that_looks_like_a_header_is_not_taken_for_it(text, tmp_path):
+    (tmp_path / "labels.csv").write_text(text)
+    assert read_labels(tmp_path / "labels.csv").labels.classes == ("control", "patient")

@@ -88,3 +88,11 @@ def test_cm_recovers_each_annotators_accuracy():
     model, _ = trained("cm", replace(labels_of(answers[:300]), votes=votes), epochs=60, rate=0.1)
     found = model.confusions.softmax(dim=-1).diagonal(dim1=-2, dim2=-1).mean(dim=-1)[0].tolist()
     assert found == pytest.approx((answers.reshape(2, 300) == TRUTH).mean(axis=1), abs=0.04)
+
+
+@pytest.mark.parametrize("name", [name for name in METHODS if name != "tnf"])
+def test_each_parameter_is_stepped_once(name):
+    blueprint = Blueprint("fusion-compact", {"classes": 2, "channels": 2, "length": 200, "sample_rate": None})
+    method = METHODS[name](blueprint.build, Task(None, labels_of([0, 1]), np.ones((1, 2), bool)))
+    stepped = [id(each) for parameters, _ in method.parameter_groups() for each in parameters]
+    assert sorted(stepped) == sorted(map(id, method.parameters()))

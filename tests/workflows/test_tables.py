@@ -142,3 +142,17 @@ def test_fine_tuning_changes_the_encoder_and_audits_on_frozen_features(tmp_path)
     before, after = Encoder.pretrained(encoder, 32), dubio.Run.load(run).networks[0].encoder
     assert not next(before.parameters()).equal(next(after.parameters()))
     assert dubio.predict(run, [pictures / "light/1.png"])["predicted"].tolist() == ["light"]
+
+
+def test_an_audit_trains_again_and_predictions_on_it_do_not_replace_its_labels(tmp_path):
+    table = write_features(tmp_path, count=90).assign(path=[f"{number}.png" for number in range(90)])
+    table.to_csv(tmp_path / "labels.csv", index=False)
+    pd.DataFrame(np.load(tmp_path / "features.npy")).assign(path=table["path"]).to_csv(
+        features := tmp_path / "features.csv", index=False
+    )
+    first = dubio.train(tmp_path / "labels.csv", tmp_path / "first", features=features).folder
+    second = dubio.train(first / "audit.csv", tmp_path / "second", features=features)
+    rows = dubio.predict(second, first / "audit.csv", tmp_path / "predictions.csv", features=features)
+    assert (rows["predicted"] != rows["label"]).any()
+    labels = dubio.read_labels(tmp_path / "predictions.csv").labels
+    assert [labels.classes[index] for index in labels.given] == rows["label"].tolist()

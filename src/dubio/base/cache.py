@@ -27,6 +27,12 @@ def fingerprint(*parts: object) -> str:
     return digest.hexdigest()[:32]
 
 
+def content_digest(path: Path) -> bytes:
+    """The SHA-256 of a file, however large."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
 def cache_folder() -> Path:
     """Where results that can be computed again are kept: $DUBIO_CACHE, or the user's cache folder."""
     return Path(os.environ.get("DUBIO_CACHE") or user_cache_path("dubio"))
@@ -89,6 +95,6 @@ def _feed(update: Callable[[bytes | memoryview], None], value: object) -> None:
 def _file_digest(path: Path) -> bytes:
     status = path.stat()
     if status.st_size <= _WHOLE_FILE_BYTES:
-        return hashlib.sha256(path.read_bytes()).digest()
+        return content_digest(path)
     # Slides run to gigabytes. The change time, which no program can set back, stands in for reading them.
     return repr((str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)).encode()

@@ -19,7 +19,7 @@ from distributed.comm.addressing import get_address_host
 from distributed.comm.core import CommClosedError
 from threadpoolctl import threadpool_limits
 
-from dubio.base.errors import InputError
+from dubio.base.errors import InputError, ShortageError
 from dubio.base.progress import say
 
 T = TypeVar("T")
@@ -72,7 +72,7 @@ def _result(future: Any) -> Any:
     try:
         return future.result()
     except distributed.KilledWorker:
-        return InputError("Each worker that tried this died, most likely for lack of memory. Give them more.")
+        return ShortageError("Each worker that tried this died, most likely for lack of memory. Give them more.")
 
 
 @contextlib.contextmanager

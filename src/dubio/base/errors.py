@@ -18,6 +18,10 @@ class InputError(ValueError):
     """The user's input is at fault. The message says where, what, and what to do."""
 
 
+class ShortageError(InputError):
+    """The machine lacks the memory for the work. No one file is at fault, so none may be set aside for it."""
+
+
 def listing(names: Iterable[object], most: int = 8) -> str:
     """Names as they stand in a sentence.
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import joblib
 
-from dubio.base.errors import InputError, require_extra
+from dubio.base.errors import InputError, ShortageError, require_extra
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -19,10 +19,13 @@ def parallel_map(
     """Each task's result in order, from `jobs` processes that share the cores, or from the cluster at an address.
 
     A task that raises `InputError` yields it instead, so that one bad file does not stop the rest.
+    A `ShortageError` does stop them, so that the work can be taken up again.
     """
     early: dict[int, R | InputError] = {}
     due = 0
     for position, result in as_finished(work, tasks, jobs, cluster):
+        if isinstance(result, ShortageError):
+            raise result
         early[position] = result
         while due in early:
             yield early.pop(due)

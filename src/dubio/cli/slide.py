@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from dubio.cli.cluster import Cluster
-from dubio.cli.options import Device, grouped, names, training
+from dubio.cli.options import Device, deciding, grouped, names, training
 from dubio.cli.shared import Jobs, OutputFolder, Overwrite, announce, running
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def slide_columns(
 
 
 @app.command()
-@grouped(tiles=cutting, settings=training, columns=slide_columns)
+@grouped(tiles=cutting, settings=training, decision=deciding, columns=slide_columns)
 def train(
     context: typer.Context,
     table: Annotated[Path, typer.Argument(metavar="SLIDES.csv", help="A table of slide, outlines and patient.")],
@@ -78,6 +78,7 @@ def train(
     neighbourhood: Annotated[int, typer.Option(metavar="TILES", help="The side of TNF's feature polymer.")] = 3,
     finetune: Annotated[bool, typer.Option("--finetune", help="Train the encoder too, as in the paper.")] = False,
     settings: dict[str, Any],
+    decision: dict[str, Any],
     slide_mpp: SlideMpp = None,
     columns: "Columns",
     jobs: Jobs = 1,
@@ -90,7 +91,7 @@ def train(
         source = context.get_parameter_source("folds")
         if source is not None and source.name == "DEFAULT":
             del settings["folds"]
-        outlining = slides.Outlining(background.strip(), _pairs(rename), partly_annotated)
+        outlining = slides.Outlining(background.strip(), renamings(rename), partly_annotated)
         options = slides.SlideTraining(
             slides.Cutting(**tiles), outlining, tiles_per_slide, stain_augmentation, neighbourhood
         )
@@ -104,6 +105,7 @@ def train(
             overwrite=overwrite,
             finetune=finetune,
             **settings,
+            **decision,
         )
     announce(result)
 
@@ -133,7 +135,7 @@ def map_(
             run,
             slides,
             output,
-            rename=_pairs(rename),
+            rename=renamings(rename),
             least_share=least_share,
             slide_mpp=slide_mpp,
             columns=columns,
@@ -182,5 +184,6 @@ def embed(
     announce(result)
 
 
-def _pairs(values: list[str] | None) -> dict[str, str]:
+def renamings(values: list[str] | None) -> dict[str, str]:
+    """What the values of `Rename` say."""
     return {old: new for old, _, new in (value.rpartition("=") for value in values or ())}

@@ -20,6 +20,7 @@ from dubio.cli.options import (
     training,
 )
 from dubio.cli.shared import OutputFolder, Overwrite, Seed, announce, running
+from dubio.cli.slide import Rename, SlideMpp, renamings
 
 if TYPE_CHECKING:
     from dubio.labels import Columns
@@ -106,6 +107,8 @@ def evaluate(
     by: By = None,
     positive: Positive = None,
     sample_rate: SampleRate = None,
+    slide_mpp: SlideMpp = None,
+    rename: Rename = None,
     seed: Seed = 0,
     device: Device = "auto",
     columns: "Columns",
@@ -122,6 +125,8 @@ def evaluate(
             by=by or (),
             positive=positive or (),
             sample_rate=sample_rate,
+            slide_mpp=slide_mpp,
+            rename=renamings(rename),
             seed=seed,
             device=device,
             overwrite=overwrite,

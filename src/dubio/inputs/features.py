@@ -141,6 +141,9 @@ def read_columns(table: Table, names: tuple[str, ...], sheet: Sheet) -> FloatArr
             raise table.error(row, f"{keys[row]} has an earlier row too. Keep one of them.")
         wanted = sheet.table.text(key) if key in sheet.table else sheet.labels.items
         rows = keys.get_indexer(pd.Index(wanted))
+        if key == "path" and (rows < 0).any():
+            # An output table's paths start from its own folder, and its items keep the names that they had.
+            rows = np.where(rows < 0, keys.get_indexer(pd.Index(sheet.labels.items)), rows)
         for item in np.flatnonzero(rows < 0)[:1]:
             raise sheet.table.error(item, f"{key} {wanted[item]} has no row in {table.source}.")
         table = table.take(rows)

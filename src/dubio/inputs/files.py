@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from dubio.base.arrays import IntArray
-from dubio.base.cache import fingerprint
+from dubio.base.cache import content_digest, fingerprint
 from dubio.base.errors import InputError
 from dubio.base.progress import track
 from dubio.base.threads import in_threads
@@ -43,7 +43,7 @@ class FileSamples(Samples):
 
     @cached_property
     def _digests(self) -> list[str]:
-        return [fingerprint(path) for path in self.paths]
+        return [content_digest(path).hex()[:32] for path in self.paths]
 
 
 def read_each(work: Callable[[Path], T], paths: Sequence[Path], table: Table, what: str) -> list[T]:

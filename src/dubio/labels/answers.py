@@ -39,8 +39,9 @@ class Answers:
 
 def class_columns(table: Table) -> list[str]:
     """The columns that hold an expert's scores or, failing those, vote counts."""
-    # Beside `predicted` the scores are a model's. An audit, marked by `given`, carries the input's own.
-    predictions = "predicted" in table and "given" not in table
+    # Beside `predicted` the scores are a model's. Only an audit, which starts with `given`, carries the input's own.
+    order = {name: at for at, name in enumerate(table.columns)}
+    predictions = "predicted" in order and order["predicted"] < order.get("given", len(order))
     for prefix in ("n_",) if predictions else CLASS_PREFIXES:
         # One such column alone, like p_value, is no distribution.
         if len(found := [name for name in table.columns if name.startswith(prefix) and name[2:]]) > 1:

@@ -151,8 +151,8 @@ class Method(nn.Module):
         return [self.network]
 
     def parameter_groups(self) -> list[ParameterGroup]:
-        """The networks' groups, then any parameters of the method's own."""
-        networks = [child for child in self.modules() if isinstance(child, Network)]
+        """The networks' groups, then any parameters of the method's own. A network speaks for those inside it."""
+        networks = [child for child in self.children() if isinstance(child, Network)]
         groups = [group for network in networks for group in network.parameter_groups()]
         grouped = {id(parameter) for parameters, _ in groups for parameter in parameters}
         return [*groups, ([each for each in self.parameters() if id(each) not in grouped], 1.0)]

@@ -37,7 +37,7 @@ def frozen(encoder: nn.Module, examples: Tensor, *, bfloat16: bool) -> nn.Module
 
 def least_cosine(features: Tensor, expected: Tensor) -> float:
     """The worst agreement between two sets of rows."""
-    return float(nn.functional.cosine_similarity(features.double(), expected.double()).min())
+    return float(nn.functional.cosine_similarity(features.cpu().double(), expected.cpu().double()).min())
 
 
 def _folded(encoder: nn.Module, examples: Tensor) -> tuple[nn.Module, Tensor]:

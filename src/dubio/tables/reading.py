@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import zipfile
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
@@ -30,6 +31,10 @@ _SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt", *_SPREADSHEETS}
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN_ROWS = 30
+# Not P_01 or N_2.png, which are cells.
+_CLASS_COLUMN = re.compile(r"[pn]_[^\d.]+")
+_NUMBERED = "[_.]?(id|no|nr|number)[.]?"
+_PATIENT_NAMES = (f"(patient|pat|pt){_NUMBERED}", f"(participant|subject)({_NUMBERED})?", f"case{_NUMBERED}")
 
 
 def read_table(source: TableSource, known: Collection[str], renamed: Mapping[str, str] | None = None) -> Table:
@@ -46,20 +51,30 @@ def read_table(source: TableSource, known: Collection[str], renamed: Mapping[str
         For a known column, the user's own name for it.
     """
     renamed = renamed or {}
-    markers = {name.strip().casefold() for name in [*known, *renamed.values()]}
+    markers = {_key(name) for name in [*known, *renamed.values()]}
     table = Table.of(source) if isinstance(source, pd.DataFrame) else _read_file(Path(source), markers)
     if not len(table):
         raise InputError(f"{table.source} has no rows under its header.")
     table = _with_columns(table, [_spelled(name, known) for name in table.columns])
+    if "patient" in known and "patient" not in {*table.columns, *renamed}:
+        # Were it overlooked, patients would end up on both sides of a split.
+        spare = [name for name in table.columns if _key(name) not in markers]
+        if found := [name for form in _PATIENT_NAMES for name in spare if re.fullmatch(form, _key(name))]:
+            renamed = {**renamed, "patient": found[0]}
     standard = {table.find(theirs): ours for ours, theirs in renamed.items()}
     displaced = {ours: f"original_{ours}" for ours in renamed}
     return _with_columns(table, [(displaced | standard).get(name, name) for name in table.columns])
 
 
+def _key(name: str) -> str:
+    """What the ways to write one column's name have in common."""
+    return "_".join(name.casefold().replace("-", " ").split())
+
+
 def _spelled(name: str, known: Collection[str]) -> str:
-    name = name.strip()
-    if name.casefold() in known:
-        return name.casefold()
+    name = " ".join(name.split())
+    if spellings := [each for each in known if _key(each) == _key(name)]:
+        return spellings[0]
     return name[:2].lower() + name[2:] if name.lower().startswith(CLASS_PREFIXES) else name
 
 
@@ -136,8 +151,8 @@ def _find_header(rows: Iterable[list[str]], markers: set[str]) -> tuple[tuple[in
     """The first row with the most known names, or else the most cells: its score and its position."""
 
     def score(row: list[str]) -> tuple[int, int]:
-        cells = [cell.strip().casefold() for cell in row if cell.strip()]
-        known = sum(cell in markers or cell.startswith(CLASS_PREFIXES) for cell in cells)
+        cells = [_key(cell) for cell in row if cell.strip()]
+        known = sum(cell in markers or bool(_CLASS_COLUMN.fullmatch(cell)) for cell in cells)
         return min(known, 2), min(len(cells), 2)
 
     scores = [score(row) for row in rows] or [(0, 0)]

@@ -74,7 +74,7 @@ class Table:
 
     def find(self, column: str) -> str:
         """The name of a column, however the user spaced or capitalised it."""
-        alike = [name for name in self.columns if name.casefold() == column.strip().casefold()]
+        alike = [name for name in self.columns if name.casefold().split() == column.casefold().split()]
         if not alike:
             raise InputError(f"{self.source} has no column {column!r}. It has {listing(self.columns, 20)}.")
         return column if column in self else alike[0]

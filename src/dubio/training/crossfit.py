@@ -47,7 +47,7 @@ def cross_fit(learner: Learner, labels: Labels, folds: int, scratch: Path | None
     """
     seed, calibrates = learner.settings.seed, learner.settings.calibrate and learner.method_class.calibrates
     folds = (folds or _CALIBRATION_FOLDS * learner.cheap) if divisible(labels) else 0
-    if calibrates and not folds and not labels.within("valid").any():
+    if (calibrates or learner.settings.sensitivity is not None) and not folds and not labels.within("valid").any():
         labels = hold_out(labels, "valid", _VALID_SHARE, seed)
     training = labels.within("train")
     fold_of = assign_folds(labels, training, folds, seed) if folds else np.full(len(labels), -1)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import torch
 
-from dubio.base.errors import InputError
+from dubio.base.errors import InputError, ShortageError
 from dubio.base.seeds import generator
 
 
@@ -48,6 +48,6 @@ def advising(device: torch.device) -> Iterator[None]:
     try:
         yield
     except torch.OutOfMemoryError as error:
-        raise InputError(
-            f"{device} ran out of memory. Try a smaller --batch-size or --size, or --device cpu."
+        raise ShortageError(
+            f"{device} ran out of memory. Free it, try --device cpu or, in training, a smaller --batch-size or --size."
         ) from error

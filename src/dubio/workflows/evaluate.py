@@ -1,6 +1,6 @@
 """`dubio evaluate`: how a run does on a labelled table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,6 +29,8 @@ def evaluate(
     by: Sequence[str] = (),
     positive: Sequence[str] = (),
     sample_rate: float | None = None,
+    slide_mpp: float | None = None,
+    rename: Mapping[str, str] | None = None,
     seed: int = 0,
     device: str = "auto",
     overwrite: bool = False,
@@ -43,6 +45,8 @@ def evaluate(
         Columns by which to break the results down.
     positive
         Classes to merge into one finding, as in "any cancer against healthy". By default, the run's.
+    slide_mpp, rename
+        For a run on slides, as in `map_slides`.
     """
     from dubio.training.run import DESCRIPTION, WEIGHTS, Run
 
@@ -50,9 +54,20 @@ def evaluate(
     if model.preprocessing["kind"] == "tiles":
         from dubio.workflows.slides import evaluate_slides
 
+        if positive:
+            raise InputError("On slides, all the grades together are the finding. Leave out --positive.")
         assert not isinstance(table, Table), "Only other workflows hold a Table, and none of them a slide table."
         return evaluate_slides(
-            run, table, output, by=by, columns=columns, seed=seed, device=device, overwrite=overwrite
+            run,
+            table,
+            output,
+            by=by,
+            rename=rename,
+            slide_mpp=slide_mpp,
+            columns=columns,
+            seed=seed,
+            device=device,
+            overwrite=overwrite,
         )
     sheet = read_labels(table, columns)
     labels = _over_classes(sheet.labels, model.classes, model.ordered)

@@ -275,3 +275,37 @@ def test_int8_gives_nearly_the_same_features_or_is_refused(data, tmp_path, monke
     monkeypatch.setitem(LEAST_COSINE, "int8", 1)
     with pytest.raises(InputError, match="Leave out --precision"):
         features("int8", "c")
+
+
+def test_a_slide_is_not_set_aside_because_the_device_ran_out_of_memory(data, run, tmp_path, monkeypatch):
+    table, real = table_of(data).head(2), sweep.Sweep._described
+
+    def short(each, rows):
+        if each._grid.slide.path.stem == "slide_2":
+            raise torch.OutOfMemoryError
+        return real(each, rows)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sweep.Sweep, "_described", short)
+        with pytest.raises(InputError, match="ran out of memory"):
+            map_slides(run, table, tmp_path)
+    map_slides(run, table, tmp_path)
+    assert len(pd.read_csv(tmp_path / "slides.csv")) == 2
+
+
+def test_a_map_applies_the_operating_point(data, tmp_path):
+    options = ["--tile", 48, "--background", "healthy", "--model", data / "encoder", "--tiles-per-slide", 40]
+    deciding = ["--positive", "low grade,high grade", "--sensitivity", 0.99, "--folds", 0]
+    table_of(data).drop(columns="patient").to_csv(tmp_path / "slides.csv", index=False)
+    result = run_command("slide", "train", tmp_path / "slides.csv", "-o", tmp_path / "run", *options, *deciding)
+    assert "No patients were named" in result.output
+    threshold = dubio.Run.load(tmp_path / "run").decision.threshold
+    tiles = pd.read_csv(map_slides(tmp_path / "run", table_of(data).tail(1), tmp_path / "map").folder / "tiles.csv")
+    assert ((tiles.predicted != "healthy") == (1 - tiles.p_healthy >= threshold)).all()
+
+
+def test_tnf_trains_in_folds_of_which_one_has_no_lesion(data, tmp_path):
+    table = table_of(data).head(4)
+    table.loc[1:, ["outlines", "label"]] = "", "healthy"
+    options = SlideTraining(Cutting(48), Outlining("healthy"), tiles_per_slide=12)
+    assert len(dubio.Run.load(train(data, table, tmp_path, options, method="tnf", folds=2, epochs=1)).networks) == 2

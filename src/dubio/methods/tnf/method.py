@@ -13,7 +13,7 @@ from dubio.base.errors import InputError
 from dubio.base.seeds import generator
 from dubio.methods.method import Batch, Method, Stage, Step, Task
 from dubio.methods.tnf.guard import Outlined, estimate_roughness, past_margin
-from dubio.models.network import Network, ParameterGroup
+from dubio.models.network import Network
 from dubio.models.recipe import Recipe
 from dubio.models.tnf import CODE_STRIDE, Polymers, TnfNetwork, tiles_of
 
@@ -69,7 +69,7 @@ class Tnf(Method):
         roughness = estimate_roughness(outlined)
         deep = past_margin(outlined.shares, outlined.depths, roughness.margin_tiles)
         self.network.margin.fill_(roughness.margin_tiles)
-        self.network.healthy_share.fill_(1 - np.average(deep * (1 - roughness.doubts), weights=outlined.shares))
+        self.network.healthy_share.fill_(1 - np.average(deep * (1 - roughness.doubts), weights=outlined.shares + 1e-9))
         self.anchors[rows] = torch.from_numpy(roughness.doubts).to(self.anchors)
         self.deep[rows] = torch.from_numpy(deep).to(self.deep)
         typical = np.average(roughness.doubts, weights=outlined.shares * deep + 1e-9)
@@ -107,10 +107,6 @@ class Tnf(Method):
             doubts[rows] = anchors[rows].lerp(logits.sigmoid(), batch.progress)
             straying[rows] = nn.functional.binary_cross_entropy_with_logits(logits, anchors[rows], reduction="none")
         return 1 - deep * (1 - doubts), deep * straying
-
-    def parameter_groups(self) -> list[ParameterGroup]:
-        """The network's own, which cover the heads inside it."""
-        return self.network.parameter_groups()
 
     @cached_property
     def _polymers(self) -> Polymers:

@@ -37,6 +37,7 @@ def evaluate_slides(
     *,
     by: Sequence[str] = (),
     rename: Mapping[str, str] | None = None,
+    slide_mpp: float | None = None,
     columns: Columns | None = None,
     seed: int = 0,
     device: str = "auto",
@@ -46,7 +47,7 @@ def evaluate_slides(
 
     `by` names columns to break the tiles' scores down by, and `rename` adds to the names that the run knows.
     """
-    table = read_slide_table(slides, columns)
+    table = read_slide_table(slides, columns, slide_mpp)
     groups = groups_by(table.table, by)
     model = SlideModel.load(run, device)
     outlining = model.outlining(rename)

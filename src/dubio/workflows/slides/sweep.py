@@ -79,7 +79,9 @@ class Sweep:
             return torch.zeros(0)
         encoders = [self.run.encoder] if self.run.encoder else [each.encoder for each in self._tnfs if each.encoder]
         beside = [each.forward for each in encoders[1:]] + [network.autoencoder.encode for network in self._tnfs]
-        batches = encode(encoders[0], self.tiles, rows, self.device, self.run.precision, beside)
+        batches = encode(
+            encoders[0], self.tiles, rows, self.device, self.run.precision if self.run.encoder else "float32", beside
+        )
         return torch.from_numpy(np.concatenate([values for _, values in batches]))
 
     def _parted(self, described: Tensor) -> Iterator[tuple[Tensor, Tensor]]:

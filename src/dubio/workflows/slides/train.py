@@ -33,6 +33,11 @@ from dubio.workflows.slides.options import SlideTraining
 from dubio.workflows.slides.tile_tables import TILES
 from dubio.workflows.train import PRODUCTS, metrics_json
 
+_NO_PATIENTS = (
+    "No patients were named, so each slide is taken to be another patient's. "
+    "If some share one, add a patient column: without it the scores flatter the model."
+)
+
 
 def train_slides(
     slides: SlideSource,
@@ -127,7 +132,13 @@ def _train(work: Workspace, cohort: Cohort, problems: Problems, settings: Settin
         samples=tiles,
         settings=described(settings, tiles, fitted.run.description)
         | {"Tiles": f"{tiling.side} pixels at {tiling.mpp:.3g} µm, at most {cohort.options.tiles_per_slide:,} a slide"},
-        notes=[*_roughness(fitted, tiling), *cohort.notes, *problems.sentences],
+        notes=[
+            *[_NO_PATIENTS] * ("patient" not in cohort.table.table),
+            *fitted.run.decision.described(labels.classes),
+            *_roughness(fitted, tiling),
+            *cohort.notes,
+            *problems.sentences,
+        ],
         sections=[*([overlap_section(shown)] if shown else []), problems_section(problems)],
         simulated=simulated,
     )
