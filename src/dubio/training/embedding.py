@@ -17,7 +17,7 @@ from dubio.models.inference import infer
 from dubio.training.devices import advising, uses_bfloat16
 
 # Small batches keep a CPU's activations in its cache; large ones keep a card busy.
-_BATCH_PIXELS = {"cpu": 5 * 2**17}
+_BATCH_PIXELS = {"cpu": 2**20}
 _CARD_BATCH_PIXELS = 2**23
 _EXAMPLES = 2
 

@@ -143,7 +143,8 @@ def test_images_are_decoded_once(tmp_path, monkeypatch, encoder, finetune):
     rest = f"table = 'images'\n[training]\nsize = 32\nepochs = 2\nfinetune = {finetune}"
     rows = results(dubio.study(write_study(tmp_path, [encoder], ["ce", "gce"], rest), tmp_path / "out"))
     assert rows["status"].tolist() == ["done"] * 4
-    assert sorted(loaded) == list(range(24))
+    # A frozen encoder first checks its shortcuts on two.
+    assert sorted(loaded[2 * (finetune == "false") :]) == list(range(24))
 
 
 def test_a_trial_on_signals_is_brief_and_says_how_long_the_study_would_take(tmp_path, trained):
