@@ -86,9 +86,9 @@ class Head(Network):
 
     def forward(self, components: Tensor) -> Tensor:
         """Every member's logits. Their first layers are one matrix product."""
-        first = ((self.weight * self.scales).flatten(0, 1) @ components.T).unflatten(0, (self.members, -1))
-        first = first + self.bias
-        return (torch.baddbmm(self.output_bias, self.output_weight, first.relu()) if self.hidden else first).mT
+        units = torch.addmm(self.bias.flatten(0, 1), (self.weight * self.scales).flatten(0, 1), components.T)
+        first = (units.relu_() if self.hidden else units).unflatten(0, (self.members, -1))
+        return (torch.baddbmm(self.output_bias, self.output_weight, first) if self.hidden else first).mT
 
     def recipe(self, method: str, samples: int) -> Recipe:
         """A few hundred steps of Adam."""
