@@ -24,8 +24,8 @@ CASES = [
     *(f"all:{outlines}:{method}" for outlines in ("exact", "rough") for method in ("ce", "tnf")),
     *("malignant:exact:ce", "malignant:rough:ce", "malignant:rough:tnf"),
     *(f"all:rough:{method}" for method in ("nr", "tnf-no-polymer")),
-    *(f"all:{outlines}:{method}" for outlines in ("grown-96", "grown-24", "boxes") for method in ("ce", "tnf")),
-    "malignant:exact:tnf",
+    "all:grown-24:ce",
+    "all:grown-24:tnf",
 ]
 
 
