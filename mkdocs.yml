@@ -5,6 +5,7 @@ use_directory_urls: false
 theme:
   name: readthedocs
   highlightjs: false
+extra_css: [tables.css]
 hooks: [docs/commands.py]
 exclude_docs: "*.py\n__pycache__/"
 validation:

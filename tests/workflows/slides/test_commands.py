@@ -223,7 +223,15 @@ def test_fine_tuned_tnf_moves_the_encoder_and_resumes_to_the_same_weights(data, 
 
 def test_embedding_writes_each_tiles_features_beside_its_coordinates(data, tmp_path):
     slide = shutil.copy(data / "slides" / "slide_1.jpg", tmp_path)
-    embed_slides([slide], tmp_path / "out", Cutting(96), model=str(data / "encoder"), slide_mpp=0.5, save_tiles=True)
+    embed_slides(
+        [slide],
+        tmp_path / "out",
+        Cutting(96),
+        model=str(data / "encoder"),
+        slide_mpp=0.5,
+        save_tiles=True,
+        precision="float32",
+    )
     with h5py.File(tmp_path / "out" / "h5_files" / "slide_1.h5") as file:
         features, coords, side = file["features"][:], file["coords"][:], file["coords"].attrs["patch_size"]
     crops = np.stack([np.asarray(Image.open(slide))[y : y + side, x : x + side] for x, y in coords])
