@@ -48,9 +48,9 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
-# The peers want other versions of some libraries. They get those for themselves, and share torch.
+# The peers want other versions of some libraries. They get those for themselves, and share torch and dubio.
 $(PEERS)/.installed: benchmarks/peers.txt | $(INSTALLED)
 	$(PYTHON) -m venv $(PEERS)
-	$(BIN)/python -c "$(SITE)" > "$$($(PEERS)/bin/python -c "$(SITE)")/shared.pth"
+	echo "import site; site.addsitedir('$$($(BIN)/python -c "$(SITE)")')" > "$$($(PEERS)/bin/python -c "$(SITE)")/shared.pth"
 	$(PEERS)/bin/pip install --quiet --requirement benchmarks/peers.txt
 	touch $@
