@@ -2,18 +2,19 @@
 
 import zipfile
 
+import openpyxl
 import pandas as pd
 import pytest
 
 from dubio import InputError, read_labels
 from dubio.labels import reader
 from dubio.slides.outlines import formats, read_shapes
-from dubio.tables import reading
+from dubio.tables import limits
 from tests.slides.files import bare_grid
 
 
 def test_too_many_rows_columns_classes_or_both(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_ROWS", 2000)
+    monkeypatch.setattr(limits, "MAX_ROWS", 2000)
     monkeypatch.setattr(reader, "MAX_LABEL_VALUES", 10_000)
     cases = {
         "2,000 rows": "label\n" + "a\n" * 2001,
@@ -28,13 +29,26 @@ def test_too_many_rows_columns_classes_or_both(tmp_path, monkeypatch):
 
 
 def test_a_workbook_counts_as_it_would_unpack(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(limits, "MAX_BYTES", 2**20)
     pd.DataFrame({"label": ["a", "b"]}).to_excel(path := tmp_path / "table.xlsx", index=False)
     assert read_labels(path).labels.classes == ("a", "b")
     with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/padding.xml", bytes(2**21))
     assert path.stat().st_size < 2**15
     with pytest.raises(InputError, match="the limit for a table"):
+        read_labels(path)
+
+
+def test_a_stray_cell_far_from_a_workbooks_table_is_named_but_formatting_there_is_harmless(tmp_path):
+    sheet = openpyxl.Workbook().active
+    for row in ("label", "a", "b"):
+        sheet.append([row])
+    sheet["XFD1048576"].number_format = "0%"
+    sheet.parent.save(path := tmp_path / "table.xlsx")
+    assert read_labels(path).labels.classes == ("a", "b")
+    sheet["XFD2"] = sheet["A1048576"] = "x"
+    sheet.parent.save(path)
+    with pytest.raises(InputError, match="as far as column XFD and row 1,048,576"):
         read_labels(path)
 
 

@@ -29,16 +29,18 @@ def rows(places: Places) -> Iterator[str]:
     )
 
     items = pd.DataFrame({"item": [f"sample-{n}" for n in range(ROWS)], "patient": random.integers(20_000, size=ROWS)})
+    scores = pd.DataFrame(random.dirichlet([1] * 3, ROWS), columns=["p_a", "p_b", "p_c"])
     tables = {
         "labels": items.assign(label=random.choice(["solid", "gas", "artifact"], ROWS)),
-        "scores": items.assign(
-            **dict(zip(["p_a", "p_b", "p_c"], random.dirichlet([1] * 3, ROWS).round(2).T, strict=True))
-        ),
-        "votes": votes(ROWS // 5),
+        "scores": items.join(scores),
+        "rounded scores": items.join(scores.round(2)),
+        "votes by name": votes(ROWS // 5).astype(str).radd(["sample-", "rater-", "class-"]),
+        "votes by number": votes(ROWS // 5),
+        "labels by number": pd.DataFrame({"item": range(ROWS), "label": random.integers(10, size=ROWS)}),
     }
     for name, table in tables.items():
         table.to_csv(path := work / f"million-{name}.csv", index=False)
-        ours, theirs = (call(partial(read, path), 2) for read in (read_labels, pd.read_csv))
+        ours, theirs = (call(partial(read, path), 3) for read in (read_labels, pd.read_csv))
         yield row(f"`read_labels`, a million {name}", ours, "`pandas.read_csv`", theirs)
     scored = metrics.simulate(ROWS, 4, 20_000)
     loop = "a scikit-learn bootstrap loop", Cost(metrics.loop_seconds(*scored))

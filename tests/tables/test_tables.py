@@ -71,7 +71,7 @@ def test_spellings_of_one_name_are_merged_under_the_commonest(tmp_path):
 
 def test_a_renamed_column_displaces_one_with_the_standard_name(tmp_path):
     table = read(tmp_path, "label,Grade\nold,new\n", renamed={"label": "grade"})
-    assert table.cells.to_dict("records") == [{"original_label": "old", "label": "new"}]
+    assert table.carried(tmp_path).to_dict("records") == [{"original_label": "old", "label": "new"}]
 
 
 def test_paths_still_work_from_an_output_folder(tmp_path):

@@ -45,7 +45,7 @@ def read_events(root: Path) -> Table:
     if (root / PARTICIPANTS).exists():
         participants = _participants(root / PARTICIPANTS).reindex(frame["patient"].map(_subject_key))
         frame = frame.join(participants.drop(columns=frame.columns, errors="ignore").reset_index(drop=True))
-    return Table(Table.of(frame).cells, str(root), root)
+    return Table.of(frame, str(root), root)
 
 
 def _scores(path: Path, given: object) -> dict[str, float]:

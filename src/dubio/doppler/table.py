@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -87,8 +87,8 @@ def _open(source: RecordingSource) -> Table:
     files = [file for path in paths for file in (_audio_files(path) if path.is_dir() else [path])]
     if not files:
         raise InputError("There are no recordings to analyse. Give WAV or FLAC files, a folder of them, or a table.")
-    table = Table.of(pd.DataFrame({"recording": [file.as_posix() for file in files]}), "The list of recordings")
-    return replace(table, cells=table.cells.set_axis(range(1, len(files) + 1)))
+    listed = pd.DataFrame({"recording": [file.as_posix() for file in files]})
+    return Table.of(listed, "The list of recordings", first_row=1)
 
 
 def _audio_files(folder: Path) -> list[Path]:

@@ -77,7 +77,7 @@ def read_features(source: ArraySource, sheet: Sheet, like: FeaturePreprocessing 
     if is_array(source):
         values, names = read_rows(source, sheet, "features"), tuple[str, ...]()
     else:
-        table = read_table(source, _NEVER_FEATURES)  # type: ignore[arg-type]
+        table = read_table(source, _NEVER_FEATURES, measures=True)  # type: ignore[arg-type]
         names = (like and like.names) or _feature_columns(table, sheet)
         values = read_columns(table, names, sheet)
     if like and values.shape[1] != like.count:

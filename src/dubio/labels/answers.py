@@ -1,16 +1,16 @@
 """The answers in a table's rows, whether class names, raters' columns, scores or counts."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from dubio.base.arrays import BoolArray, FloatArray, IntArray
+from dubio.base.arrays import Array, BoolArray, FloatArray, IntArray
 from dubio.base.errors import InputError, listing
 from dubio.labels.columns import Columns
 from dubio.labels.labels import MAX_CLASSES, class_order, normalised
 from dubio.tables import Table
+from dubio.tables.column import Column
 from dubio.tables.names import name_key, tidy_name
 from dubio.tables.reading import CLASS_PREFIXES
 
@@ -56,8 +56,7 @@ def with_class_columns(table: Table) -> Table:
         return table
     classes = {name_key(name) for name in table.names("label")[1]}
     prefixes = {new[:2] for new in spaced.values() if name_key(new[2:]) in classes}
-    renamed = {old: new for old, new in spaced.items() if new[:2] in prefixes}
-    return replace(table, cells=table.cells.rename(columns=renamed))
+    return table.renamed({old: new for old, new in spaced.items() if new[:2] in prefixes})
 
 
 def read_answers(table: Table, columns: Columns) -> Answers:
@@ -66,27 +65,31 @@ def read_answers(table: Table, columns: Columns) -> Answers:
     named = [table.find(name) for name in columns.raters] or (["label"] if "label" in table else [])
     codes, names = _read_names(table, named)
     abstain = {name_key(name) for name in columns.abstain}
-    amounts = _read_amounts(table, scored)
     score_names = [tidy_name(name[2:]) for name in scored]
-    amounts[:, [name_key(name) in abstain for name in score_names]] = 0
+    amounts = _read_amounts(table, scored) if scored else np.zeros((len(table), 0))
     counted = bool(scored) and scored[0].startswith("n_")
-    amounts = amounts if counted else normalised(amounts)
-
     classes = _classes(table, score_names, names, abstain, columns)
     position = {name_key(name): index for index, name in enumerate(classes)}
+
     name_labels = np.array([*(position.get(name_key(name), -1) for name in names), -1])[codes]
+    if not scored:
+        return Answers(*_entries(name_labels), classes, counted)
+    amounts[:, [name_key(name) in abstain for name in score_names]] = 0
+    amounts = amounts if counted else normalised(amounts)
     name_labels[amounts.any(axis=1)] = -1
     score_labels = np.array([position.get(name_key(name), -1) for name in score_names], dtype=int)
-    name_rows, raters = np.nonzero(name_labels >= 0)
-    score_rows, score_columns = np.nonzero(amounts)
-    return Answers(
-        row=np.concatenate([name_rows, score_rows]),
-        rater=np.concatenate([raters, np.zeros_like(score_rows)]),
-        label=np.concatenate([name_labels[name_rows, raters], score_labels[score_columns]]),
-        amount=np.concatenate([np.ones(len(name_rows)), amounts[score_rows, score_columns]]),
-        classes=classes,
-        counted=counted,
-    )
+    rows, at = np.nonzero(amounts > 0)
+    scores: tuple[Array, ...] = rows, np.zeros(len(rows), int), score_labels[at], amounts[rows, at]
+    both = map(np.concatenate, zip(_entries(name_labels), scores, strict=True))
+    row, rater, label, amount = both if named else scores
+    return Answers(row, rater, label, amount, classes, counted)
+
+
+def _entries(labels: IntArray) -> tuple[IntArray, IntArray, IntArray, FloatArray]:
+    """The row, rater, label and amount of each class that is named in a (rows, raters) array."""
+    given = np.flatnonzero(labels >= 0)
+    rows = given // labels.shape[1]
+    return rows, given - rows * labels.shape[1], labels.take(given), np.ones(len(given))
 
 
 def _read_names(table: Table, named: list[str]) -> tuple[IntArray, list[str]]:
@@ -95,18 +98,18 @@ def _read_names(table: Table, named: list[str]) -> tuple[IntArray, list[str]]:
         codes, names = table.names(named[0])
     else:
         answers = np.array([table.text(name) for name in named], dtype=object).T.ravel()
-        codes, names = replace(table, cells=pd.DataFrame({"label": answers}, dtype=object)).names("label")
+        codes, names = Table({"label": Column(answers)}, np.arange(len(answers)), table.source).names("label")
     return codes.reshape(len(table), len(named)), names
 
 
 def _read_amounts(table: Table, scored: list[str]) -> FloatArray:
-    amounts = np.array([table.numbers(name) for name in scored]).reshape(len(scored), len(table)).T
+    amounts = np.array([table.numbers(name) for name in scored]).T
     for row, column in np.argwhere((amounts < 0) | np.isinf(amounts))[:1]:
         raise table.error(row, f"{scored[column]} is {amounts[row, column]:g}. It must be a number from 0 up.")
     filled = ~np.isnan(amounts).all(axis=1)
-    if scored and scored[0].startswith("p_"):
+    if scored[0].startswith("p_"):
         _check_gaps(table, scored, amounts, filled)
-    amounts = np.nan_to_num(amounts)
+    amounts[np.isnan(amounts)] = 0
     for row in np.flatnonzero(filled & ~amounts.any(axis=1))[:1]:
         noun = "count" if scored[0].startswith("n_") else "score"
         raise table.error(row, f"the {noun}s {listing(scored)} are all 0. Give a {noun}, or leave them all empty.")
@@ -115,7 +118,9 @@ def _read_amounts(table: Table, scored: list[str]) -> FloatArray:
 
 def _check_gaps(table: Table, scored: list[str], scores: FloatArray, filled: BoolArray) -> None:
     """An empty score is 0 only where the others make up the usual total: otherwise it may have been the largest."""
-    totals, gaps = np.nansum(scores, axis=1), np.isnan(scores)
+    if not (gaps := np.isnan(scores)).any():
+        return
+    totals = np.nansum(scores, axis=1)
     usual = np.median(totals[filled]) if filled.any() else 0
     for row in np.flatnonzero(gaps.any(axis=1) & (totals > 0) & (totals < 0.95 * usual))[:1]:
         raise table.error(

@@ -35,9 +35,8 @@ def read_folder(folder: Path) -> Table:
             "path": [path.as_posix() for path in files],
             "label": [path.parts[depth] if len(path.parts) > depth + 1 else "" for path in files],
         },
-        index=range(1, len(files) + 1),
         dtype=object,
     )
     if has_splits:
         frame["split"] = [path.parts[0] for path in files]
-    return Table(frame, str(folder), folder)
+    return Table.of(frame, str(folder), folder, first_row=1)

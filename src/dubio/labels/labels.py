@@ -42,8 +42,8 @@ class Votes:
 
     def counts(self, items: int, classes: int) -> FloatArray:
         """The (items, classes) totals."""
-        cells = self.item.astype(np.int64) * classes + self.label
-        return np.bincount(cells, self.amount, items * classes).reshape(items, classes).astype(float)
+        cells = np.multiply(self.item, classes, dtype=np.int64) + self.label
+        return np.bincount(cells, self.amount, items * classes).reshape(items, classes).astype(float, copy=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,7 @@ class Labels:
         """Labels of equal weight for items that are named by their position."""
         count = len(distributions)
         return cls(
-            np.arange(count).astype(str).astype(object),
+            numbered(count),
             tuple(classes),
             distributions,
             np.ones(count),
@@ -160,6 +160,11 @@ class Labels:
         return replace(self, classes=tuple(classes), distributions=distributions, votes=votes)
 
 
+def numbered(count: int) -> TextArray:
+    """The names of items that have only their position."""
+    return np.fromiter(map(str, range(count)), object, count)
+
+
 def class_order(names: Iterable[str]) -> tuple[str, ...]:
     """Class names sorted, by value where all are numbers.
 
@@ -177,7 +182,7 @@ def class_order(names: Iterable[str]) -> tuple[str, ...]:
 
 def normalised(scores: FloatArray) -> FloatArray:
     """Rows scaled to sum to 1; rows of zeros stay so."""
-    totals = scores.sum(axis=-1, keepdims=True)
+    totals = np.einsum("...i->...", scores)[..., None]  # Along a short last axis, `sum` is several times slower.
     return np.asarray(scores / np.where(totals > 0, totals, 1))
 
 

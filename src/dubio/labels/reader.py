@@ -9,17 +9,20 @@ import pandas as pd
 
 from dubio.base.arrays import FloatArray, IntArray, TextArray
 from dubio.base.errors import InputError
-from dubio.labels.answers import class_columns, read_answers, with_class_columns
+from dubio.labels.answers import Answers, class_columns, read_answers, with_class_columns
 from dubio.labels.columns import ROLES, Columns
 from dubio.labels.folders import read_folder
-from dubio.labels.labels import Labels, Votes, normalised
+from dubio.labels.labels import Labels, Votes, normalised, numbered
 from dubio.labels.splits import SPLIT_NAMES
 from dubio.tables import Table, read_table
+from dubio.tables.column import Column, first_rows
 from dubio.tables.reading import TableSource
 
 LabelSource = TableSource | Table
 
 MAX_LABEL_VALUES = 500_000_000
+
+_SHARED_BY_ITEM = ("path", "patient", "split")
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def read_labels(source: LabelSource, columns: Columns | None = None, *, required
     columns = columns or Columns()
     table = with_class_columns(_open(source, columns))
     item_of_row, items = _identify(table)
-    first_rows = np.flatnonzero(np.diff(np.maximum.accumulate(item_of_row), prepend=-1))
+    firsts = first_rows(item_of_row)
     answers = read_answers(table, columns)
     if required and not len(answers.row):
         raise InputError(
@@ -68,42 +71,24 @@ def read_labels(source: LabelSource, columns: Columns | None = None, *, required
         )
 
     annotator, annotators = _read_annotators(table, columns, answers.row, answers.rater)
-    row_weights = _read_weights(table)
-    # A weight sets a vote against the item's other votes; a row that says nothing lends its weight to none.
-    weights = np.zeros(len(items))
-    np.maximum.at(weights, item_of_row[answers.row], row_weights[answers.row])
     answer_items = item_of_row[answers.row]
-    trust = np.divide(
-        row_weights[answers.row],
-        weights[answer_items],
-        np.ones(len(answers.row)),
-        where=weights[answer_items] > 0,
-    )
-    votes = Votes(answer_items, annotator, answers.label, answers.amount * trust, annotators)
+    weights, amounts = _weighed(table, answers, answer_items, len(items))
+    votes = Votes(answer_items, annotator, answers.label, amounts, annotators)
 
-    shared = {name: _shared_by_item(table, name, item_of_row, first_rows) for name in ("path", "patient", "split")}
-    patients = _read_patients(table, shared["patient"], first_rows)
+    by_item = _by_item(table, item_of_row, firsts)
+    patients = _read_patients(by_item)
     labels = Labels(
         items=items,
         classes=answers.classes,
         distributions=normalised(votes.counts(len(items), len(answers.classes))),
         weights=weights,
-        patients=patients,
-        split=_read_split(table, shared["split"], patients, first_rows),
+        patients=None if patients is None else patients.text,
+        split=_read_split(by_item, patients),
         votes=votes if votes.named or answers.counted else None,
         ordered=bool(columns.order),
     )
-    by_annotator = ["annotator", "label", "weight", *class_columns(table)] if "annotator" in table else []
-    cells = table.cells.drop(columns=by_annotator, errors="ignore").iloc[first_rows]
-    cells = cells.assign(
-        **{name: pd.Series(values, cells.index, object) for name, values in shared.items() if values is not None}
-    )
     own_names = (*columns.renamed.values(), *columns.raters, *class_columns(table))
-    return Sheet(
-        labels,
-        Table(cells, table.source, table.folder, table.decimal_comma),
-        label_columns=(*(role for role in ROLES if role in table), *own_names),
-    )
+    return Sheet(labels, by_item, label_columns=(*(role for role in ROLES if role in table), *own_names))
 
 
 def read_items(source: LabelSource, columns: Columns | None = None) -> Sheet:
@@ -131,15 +116,15 @@ def _identify(table: Table) -> tuple[IntArray, TextArray]:
     if column is None:
         if "annotator" in table:
             raise InputError(f"{table.source} has an annotator column, so it needs an item or path column too.")
-        return np.arange(len(table)), np.arange(len(table)).astype(str).astype(object)
+        return np.arange(len(table)), numbered(len(table))
     codes, items = table.coded(column)
-    for row in np.flatnonzero((items == "")[codes])[:1]:
+    for row in np.flatnonzero(table.cells[column].empty)[:1]:
         raise table.error(row, f"{column} is empty.")
     if len(items) < len(table) and "annotator" not in table:
         row = np.argmax(codes != np.arange(len(table)))
         raise table.error(
             row,
-            f"{items[codes[row]]} is in row {table.cells.index[codes[row]]} too. Keep one of them or, if they are "
+            f"{items[codes[row]]} is in row {table.row_numbers[codes[row]]} too. Keep one of them or, if they are "
             "several people's answers, add an annotator column.",
         )
     return codes, items
@@ -153,61 +138,69 @@ def _read_annotators(
     if "annotator" not in table:
         return raters, ("",)
     codes, names = table.names("annotator")
-    for row in rows[codes[rows] < 0][:1]:
+    for row in rows[(answered_by := codes[rows]) < 0][:1]:
         raise table.error(row, "annotator is empty. Say who gave this answer.")
-    return codes[rows], tuple(names)
+    return answered_by, tuple(names)
 
 
-def _read_weights(table: Table) -> FloatArray:
+def _weighed(table: Table, answers: Answers, items: IntArray, count: int) -> tuple[FloatArray, FloatArray]:
+    """Each item's weight, the highest of its answers'; and each answer's amount, set against the item's others."""
+    weights = np.zeros(count)
     if "weight" not in table:
-        return np.ones(len(table))
-    weights = table.numbers("weight")
-    for row in np.flatnonzero((weights < 0) | np.isinf(weights))[:1]:
-        raise table.error(row, f"weight is {weights[row]:g}. It must be a number from 0 up.")
-    return np.nan_to_num(weights, nan=1)
+        weights[items] = 1
+        return weights, answers.amount
+    by_row = table.numbers("weight")
+    for row in np.flatnonzero((by_row < 0) | np.isinf(by_row))[:1]:
+        raise table.error(row, f"weight is {by_row[row]:g}. It must be a number from 0 up.")
+    own = np.nan_to_num(by_row, nan=1)[answers.row]
+    np.maximum.at(weights, items, own)
+    return weights, answers.amount * np.divide(own, weights[items], np.ones(len(own)), where=weights[items] > 0)
 
 
-def _shared_by_item(table: Table, column: str, item_of_row: IntArray, first_rows: IntArray) -> TextArray | None:
-    """Each item's value in a column on which all its rows must agree, or None if the column is absent or empty."""
-    if column not in table:
-        return None
-    if column == "path":
-        codes, names = table.coded(column)
-    else:
-        codes, spelled = table.names(column)
-        names = np.array(spelled, dtype=object)
-    names = np.append(names, "")
-    filled, by_item = np.flatnonzero((names != "")[codes]), np.full(len(first_rows), -1)
-    by_item[item_of_row[filled[::-1]]] = codes[filled[::-1]]
-    for row in filled[codes[filled] != by_item[item_of_row[filled]]][:1]:
-        own, earlier = names[codes[row]], names[by_item[item_of_row[row]]]
+def _by_item(table: Table, item_of_row: IntArray, firsts: IntArray) -> Table:
+    """The `Sheet.table`, in which a patient and a split have one spelling each."""
+    columns = {name: _agreed(table, name, item_of_row, firsts) for name in _SHARED_BY_ITEM if name in table}
+    if "annotator" in table:
+        table = table.without(["annotator", "label", "weight", *class_columns(table)]).take(firsts)
+    return replace(table, cells={**table.cells, **columns})
+
+
+def _agreed(table: Table, column: str, item_of_row: IntArray, firsts: IntArray) -> Column:
+    """Each item's value in a column on which all its rows must agree, unless they leave it empty."""
+    cells = table.cells[column] if column == "path" else Column.from_codes(*table.names(column))
+    if len(firsts) == len(table):
+        return cells
+    (codes, names), filled, source = cells.coded, np.flatnonzero(~cells.empty), firsts.copy()
+    source[item_of_row[filled[::-1]]] = filled[::-1]
+    for row in filled[codes[filled] != codes[source[item_of_row[filled]]]][:1]:
+        own, earlier = names[codes[row]], names[codes[source[item_of_row[row]]]]
         raise table.error(row, f"{column} is {own}, but an earlier row of the same item has {earlier}.")
-    return names[by_item] if len(filled) else None
+    return Column.from_codes(codes[source], names)
 
 
-def _read_patients(table: Table, patients: TextArray | None, first_rows: IntArray) -> TextArray | None:
-    for row in first_rows[patients == ""][:1] if patients is not None else ():
-        raise table.error(row, "patient is empty, so this sample cannot be kept with its patient's others.")
-    return patients
-
-
-def _read_split(
-    table: Table, spelled: TextArray | None, patients: TextArray | None, first_rows: IntArray
-) -> TextArray | None:
-    if spelled is None:
+def _read_patients(table: Table) -> Column | None:
+    if "patient" not in table or (unnamed := table.cells["patient"].empty).all():
         return None
-    codes, names = pd.factorize(spelled)
-    split = np.array([SPLIT_NAMES.get(name.casefold(), "") for name in names], dtype=object)[codes]
-    for item in np.flatnonzero(split == "")[:1]:
-        raise table.error(first_rows[item], f"split is {spelled[item]!r}. Write train, valid or test.")
+    for item in np.flatnonzero(unnamed)[:1]:
+        raise table.error(item, "patient is empty, so this sample cannot be kept with its patient's others.")
+    return table.cells["patient"]
+
+
+def _read_split(table: Table, patients: Column | None) -> TextArray | None:
+    if "split" not in table or table.cells["split"].empty.all():
+        return None
+    codes, names = table.coded("split")
+    split = Column.from_codes(codes, [SPLIT_NAMES.get(name.casefold(), "") for name in names])
+    for item in np.flatnonzero(split.empty)[:1]:
+        raise table.error(item, f"split is {names[codes[item]]!r}. Write train, valid or test.")
     if patients is not None:
-        groups = pd.factorize(patients)[0]
-        first = np.unique(groups, return_index=True)[1][groups]
-        for item in np.flatnonzero(split != split[first])[:1]:
+        (groups, _), (sides, _) = patients.coded, split.coded
+        first = first_rows(groups)[groups]
+        for item in np.flatnonzero(sides != sides[first])[:1]:
             raise table.error(
-                first_rows[item],
-                f"patient {patients[item]} is in {split[item]} here and in {split[first[item]]} in row "
-                f"{table.cells.index[first_rows[first[item]]]}. Keep each patient on one side, or remove the "
-                "split column and let dubio split.",
+                item,
+                f"patient {patients.text[item]} is in {split.text[item]} here and in {split.text[first[item]]} in row "
+                f"{table.row_numbers[first[item]]}. Keep each patient on one side, or remove the split column and "
+                "let dubio split.",
             )
-    return split
+    return split.text

@@ -68,7 +68,7 @@ class SlideTable:
             (entry.mpp, entry.path.is_file() and slide_key(entry.path), _if_there(entry.outlines))
             for entry in self.entries
         ]
-        return fingerprint(self.table.columns, self.table.cells.to_numpy(object), self.labels.classes, contents)
+        return fingerprint(self.table.content, self.labels.classes, contents)
 
 
 def read_slide_table(source: SlideSource, columns: Columns | None = None, mpp: float | None = None) -> SlideTable:
@@ -79,9 +79,8 @@ def read_slide_table(source: SlideSource, columns: Columns | None = None, mpp: f
     outlines = table.paths("outlines") if "outlines" in table else [None] * len(table)
     mpps = _resolutions(table, mpp)
 
-    shared = [name for name in ("label", "patient", "split", "weight") if name in table]
-    cells = table.cells[shared].assign(item=names)
-    labels = read_labels(replace(table, cells=cells), Columns(order=columns.order), required=False).labels
+    graded = table.without(set(table.columns) - {"label", "patient", "split", "weight"}).with_text(item=names)
+    labels = read_labels(graded, Columns(order=columns.order), required=False).labels
     grades = np.array([*labels.classes, ""], dtype=object)[labels.given] if labels.classes else [""] * len(table)
     rows = zip(range(len(table)), names, _stems(paths), paths, outlines, mpps, grades, strict=True)
     patients = labels.items if labels.patients is None else labels.patients
@@ -108,7 +107,7 @@ def _slide_paths(table: Table) -> list[Path]:
         if path is None:
             raise table.error(row, "slide is empty.")
         if (first := first_rows.setdefault(path.resolve(), row)) != row:
-            raise table.error(row, f"{path.name} is in row {table.cells.index[first]} too. Keep one of them.")
+            raise table.error(row, f"{path.name} is in row {table.row_numbers[first]} too. Keep one of them.")
         paths.append(path)
     return paths
 

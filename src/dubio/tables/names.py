@@ -9,6 +9,8 @@ _INVISIBLE = dict.fromkeys([0, 0x200B, 0xFEFF])
 
 def tidy_name(name: str) -> str:
     """A name with single spaces, and without the `.0` that a whole number gains in a column with gaps."""
+    if name.isascii() and name.isalnum():
+        return name
     whole = _WHOLE_NUMBER.fullmatch(name)
     return whole[1] if whole else " ".join(unicodedata.normalize("NFC", name).translate(_INVISIBLE).split())
 

@@ -2,24 +2,22 @@
 
 import os
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from dubio.base.arrays import BoolArray, FloatArray, IntArray, TextArray
 from dubio.base.errors import InputError, listing
+from dubio.tables.column import Column
 from dubio.tables.names import name_key, tidy_name
-from dubio.tables.writing import unguarded
 
 PATH_COLUMNS = ("path", "recording", "slide", "outlines")
 
-# Where these are mostly different, converting every cell is quicker than finding the distinct ones.
-_SAMPLED_CELLS = 1000
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _TRUE = {"true", "yes", "1"}
 _NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
@@ -27,13 +25,14 @@ _NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Cells as text, so that a class `NA` and a patient `007` stay what they are.
+    """Cells that read as text, so that a class `NA` and a patient `007` stay what they are.
 
     Attributes
     ----------
     cells
-        Indexed by the row numbers that a spreadsheet would show. Methods take positions, from 0.
-        A DataFrame's column of whole numbers stays one, since spelling it out would only cost time.
+        Each column, by name.
+    row_numbers
+        Those that a spreadsheet would show. Methods take positions, from 0.
     source
         What messages call the table.
     folder
@@ -42,61 +41,71 @@ class Table:
         Whether the file's form shows that a comma in a number is a decimal point.
     """
 
-    cells: pd.DataFrame
+    cells: Mapping[str, Column]
+    row_numbers: IntArray
     source: str
-    folder: Path
+    folder: Path = Path()
     decimal_comma: bool = False
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, source: str = "the table") -> Self:
-        """A table from a DataFrame in memory, whose paths are relative to the working folder."""
-        cells = pd.DataFrame({position: _as_cells(frame.iloc[:, position]) for position in range(frame.shape[1])})
-        return cls(cells.reindex(range(len(frame))).set_axis(frame.columns.map(str), axis=1), source, Path())
+    def of(cls, frame: pd.DataFrame, source: str = "the table", folder: Path = Path(), first_row: int = 0) -> Self:
+        """A table from a DataFrame in memory."""
+        cells = named(source, [str(name) for name in frame.columns], [Column.of(each) for _, each in frame.items()])
+        return cls(cells, first_row + np.arange(len(frame)), source, folder)
 
     def __len__(self) -> int:
-        return len(self.cells)
+        return len(self.row_numbers)
 
     def __contains__(self, column: str) -> bool:
-        return column in self.cells.columns
+        return column in self.cells
 
     @property
     def columns(self) -> list[str]:
         """The columns' names."""
-        return list(self.cells.columns)
+        return list(self.cells)
+
+    @property
+    def content(self) -> object:
+        """The names and the cells, for a fingerprint."""
+        return list(self.cells.items())
 
     def take(self, rows: IntArray | BoolArray) -> Self:
         """Some of the rows."""
-        return replace(self, cells=self.cells.iloc[rows])
+        cells = {name: column.take(rows) for name, column in self.cells.items()}
+        return replace(self, cells=cells, row_numbers=self.row_numbers[rows])
+
+    def without(self, columns: Collection[str]) -> Self:
+        """The other columns."""
+        return replace(self, cells={name: column for name, column in self.cells.items() if name not in columns})
+
+    def with_text(self, **columns: TextArray) -> Self:
+        """The table with these columns added or replaced."""
+        return replace(self, cells={**self.cells, **{name: Column(text) for name, text in columns.items()}})
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """The table with new names for some columns."""
+        return replace(self, cells=named(self.source, [names.get(old, old) for old in self.cells], self.cells.values()))
 
     def error(self, position: int | np.integer, problem: str) -> InputError:
         """An error that names the table and the row."""
-        return InputError(f"{self.source}, row {self.cells.index[int(position)]}: {problem}")
+        return InputError(f"{self.source}, row {self.row_numbers[position]}: {problem}")
 
     def find(self, column: str) -> str:
         """The name of a column, however the user spaced or capitalised it."""
+        if column in self:
+            return column
         alike = [name for name in self.columns if name.casefold().split() == column.casefold().split()]
         if not alike:
             raise InputError(f"{self.source} has no column {column!r}. It has {listing(self.columns, 20)}.")
-        return column if column in self else alike[0]
+        return alike[0]
 
     def text(self, column: str) -> TextArray:
         """A column's cells, without the spaces around them."""
-        codes, values = self.coded(column)
-        return values[codes]
+        return self.cells[self.find(column)].text
 
     def coded(self, column: str) -> tuple[IntArray, TextArray]:
         """The same, as a code for each row and the distinct cells in order of appearance."""
-        # Cleaning each distinct value once is what keeps a million rows fast.
-        codes, values = pd.factorize(self.cells[self.find(column)].to_numpy())
-        if values.dtype != object:
-            return codes, np.array(list(map(str, values.tolist())), dtype=object)
-        cleaned = list(map(str.strip, raw := values.tolist()))
-        if "'" in "".join(cleaned):
-            cleaned = list(map(unguarded, cleaned))
-        if cleaned == raw:
-            return codes, values
-        merged, cells = pd.factorize(np.array(cleaned, dtype=object))
-        return merged[codes], cells
+        return self.cells[self.find(column)].coded
 
     def names(self, column: str) -> tuple[IntArray, list[str]]:
         """A column of names, as a code for each row (-1 where empty) and the names in order of appearance.
@@ -104,7 +113,7 @@ class Table:
         Spellings with one `name_key` are one name, spelled in the commonest way.
         """
         codes, values = self.coded(column)
-        spellings = [tidy_name(value) for value in values]
+        spellings = list(map(tidy_name, values))
         merged, _ = pd.factorize(np.array([name_key(name) or None for name in spellings], dtype=object))
         rarest_first = np.argsort(-np.bincount(codes, minlength=len(values)), kind="stable")[::-1]
         names = dict(zip(merged[rarest_first].tolist(), np.array(spellings, object)[rarest_first], strict=True))
@@ -124,10 +133,8 @@ class Table:
 
     def numbers(self, column: str) -> FloatArray:
         """A column of numbers, with NaN where empty. Decimal commas and percentages are understood."""
-        cells = self.cells[self.find(column)].to_numpy()
-        if len(set(cells[:_SAMPLED_CELLS])) > _SAMPLED_CELLS // 2:
-            with suppress(ValueError):
-                return cells.astype(float)
+        if (plain := self.cells[self.find(column)].as_floats()) is not None:
+            return plain
         codes, values = self.coded(column)
         numbers = np.empty(len(values))
         for index, value in enumerate(values):
@@ -162,8 +169,9 @@ class Table:
         return number / 100 if cell.endswith("%") else number
 
 
-def _as_cells(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu":
-        return column.reset_index(drop=True)
-    codes, values = pd.factorize(column)
-    return pd.Series(np.array([*values.astype(str), ""], dtype=object)[codes], dtype=object)
+def named(source: str, names: Sequence[str], columns: Iterable[Column]) -> dict[str, Column]:
+    """A table's `cells`. No two names may be the same."""
+    for name, count in Counter(names).most_common(1):
+        if count > 1:
+            raise InputError(f"{source} has {count} columns called {name!r}. Rename or remove all but one.")
+    return dict(zip(names, columns, strict=True))

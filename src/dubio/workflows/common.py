@@ -69,7 +69,7 @@ def files_among(*sources: object) -> list[Path]:
 def sheet_content(sheet: Sheet) -> object:
     """All of a sheet that can reach an output, for a job's fingerprint."""
     table = sheet.table
-    return sheet.labels, table.columns, table.cells.to_numpy(dtype=object), str(table.folder.resolve())
+    return sheet.labels, table.content, str(table.folder.resolve())
 
 
 def model_content(settings: Settings) -> object:
@@ -96,7 +96,7 @@ def with_split(sheet: Sheet, labels: Labels) -> Sheet:
     """The sheet, with a column for the split that was used."""
     if labels.split is None:
         return sheet
-    return replace(sheet, table=replace(sheet.table, cells=sheet.table.cells.assign(split=labels.split)))
+    return replace(sheet, table=sheet.table.with_text(split=labels.split))
 
 
 def write_audit(work: Workspace, audit: Audit, sheet: Sheet) -> None:

@@ -1,7 +1,6 @@
 """`find_label_errors`: an audit of arrays in memory."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -50,7 +49,7 @@ def find_label_errors(
     evidence = np.asarray(probs if X is None else X)
     evidence = evidence if evidence.dtype.kind in "biuf" else _numbers(evidence)
     labels, classes = labels_from_arrays(y, len(evidence), groups, weights)
-    sheet = Sheet(labels, Table(pd.DataFrame(index=range(len(labels))), "X" if probs is None else "probs", Path()))
+    sheet = Sheet(labels, Table({}, np.arange(len(labels)), "X" if probs is None else "probs"))
     if probs is None:
         chosen, samples = Settings(**settings), read_features(evidence, sheet)
         labels = replace(labels, copies=copies_among(samples))

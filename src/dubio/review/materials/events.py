@@ -132,7 +132,7 @@ class Events(Material):
     def _moved(self, frame: pd.DataFrame, work: Workspace) -> pd.DataFrame:
         """A frame whose paths start from the reviewed folder, with paths that start from the export's."""
         paths = frame[[name for name in ("recording", "path") if name in frame]]
-        moved = replace(Table.of(paths), folder=self.table.folder).carried(work.folder)
+        moved = Table.of(paths, folder=self.table.folder).carried(work.folder)
         return frame.assign(**{name: moved[name].to_numpy() for name in paths.columns})
 
 

@@ -118,7 +118,7 @@ def _train(work: Workspace, cohort: Cohort, problems: Problems, settings: Settin
     audit = judge(labels, evidence) if evidence else None
     if audit:
         places = frame.drop(columns=[f"p_{name}" for name in labels.classes])
-        write_audit(work, audit, Sheet(labels, replace(Table.of(places), folder=work.folder)))
+        write_audit(work, audit, Sheet(labels, Table.of(places, folder=work.folder)))
     problems.write(work)
 
     tiling, shown = cohort.tiling, test or held_out
