@@ -79,9 +79,10 @@ def read_answers(table: Table, columns: Columns) -> Answers:
     name_labels[amounts.any(axis=1)] = -1
     score_labels = np.array([position.get(name_key(name), -1) for name in score_names], dtype=int)
     rows, at = np.nonzero(amounts > 0)
-    scores: tuple[Array, ...] = rows, np.zeros(len(rows), int), score_labels[at], amounts[rows, at]
-    both = map(np.concatenate, zip(_entries(name_labels), scores, strict=True))
-    row, rater, label, amount = both if named else scores
+    entries: tuple[Array, ...] = rows, np.zeros(len(rows), int), score_labels[at], amounts[rows, at]
+    if named:
+        entries = tuple(map(np.concatenate, zip(_entries(name_labels), entries, strict=True)))
+    row, rater, label, amount = entries
     return Answers(row, rater, label, amount, classes, counted)
 
 
