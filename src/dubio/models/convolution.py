@@ -12,7 +12,7 @@ from dubio.models import winograd
 Module = TypeVar("Module", bound=nn.Module)
 
 # Below these, Winograd's transforms of the tiles and of the kernels cost more than they save.
-_LEAST_CHANNEL_PAIRS = 64 * 128
+_LEAST_CHANNEL_PAIRS = 64 * 64
 _LEAST_PIXELS = 512
 
 

@@ -5,7 +5,6 @@ one product a point. torch's CPU kernels do not do this, and it beats them once 
 the transforms.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -21,7 +20,7 @@ Pair = tuple[int, int]
 _POINTS = (0.0, 1.0, -1.0, 0.5, -2.0, 2.0, -0.5)
 _TILES = {(3, 3): (4, 4), (1, 3): (1, 6)}
 # Images go through a few at a time, so that the transformed tiles stay in the processor's cache.
-_VALUES_AT_ONCE = 2**20
+_VALUES_AT_ONCE = 2**21
 
 KERNELS = tuple(_TILES)
 
@@ -56,51 +55,51 @@ def _transforms(kernel: Pair) -> _Transforms:
     return _Transforms(tile, window, *(torch.from_numpy(np.kron(*pair)).float() for pair in zip(*axes, strict=True)))
 
 
-def _tiles(maps: Tensor, padding: Pair, counts: Pair, window: Pair, step: Pair) -> Tensor:
-    """(a window's pixels, images × tiles × channels), with zeros wherever a window is off the map."""
+def _at_points(matrix: Tensor, maps: Tensor, padding: Pair, counts: Pair, window: Pair, step: Pair) -> Tensor:
+    """(points, images × tiles, channels): a matrix times each window, which has zeros wherever it is off the map."""
     below, right = (
         (count - 1) * stride + side - before - length
         for count, stride, side, before, length in zip(counts, step, window, padding, maps.shape[2:], strict=True)
     )
-    padded = pad(maps.permute(0, 2, 3, 1), (0, 0, padding[1], right, padding[0], below))
-    windows = padded.unfold(1, window[0], step[0]).unfold(2, window[1], step[1])
-    return windows.permute(4, 5, 0, 1, 2, 3).reshape(window[0] * window[1], -1)
+    pixels, margins = maps.permute(0, 2, 3, 1), (0, 0, padding[1], right, padding[0], below)
+    padded = pad(pixels, margins) if any(margins) else pixels
+    windows = padded.unfold(1, window[0], step[0]).unfold(2, window[1], step[1]).movedim(3, -1)
+    values = maps.new_empty(len(maps), counts[0] * counts[1], len(matrix), maps.shape[1])
+    # An image at a time, since the windows of one signal are a view of it, and those of several would be a copy.
+    for own, image in zip(values, windows, strict=True):
+        torch.bmm(matrix.expand(len(own), -1, -1), image.reshape(len(own), -1, maps.shape[1]), out=own)
+    return values.flatten(0, 1).transpose(0, 1)
 
 
-def _transformed(maps: Tensor, padding: Pair, counts: Pair, by: _Transforms) -> Iterator[tuple[slice, Tensor]]:
-    """A few images at a time: which they are, and their (points, tiles, channels) values."""
-    at_once = max(1, _VALUES_AT_ONCE // (len(by.inputs) * counts[0] * counts[1] * maps.shape[1]))
-    for start in range(0, len(maps), at_once):
-        images = slice(start, start + at_once)
-        values = by.inputs @ _tiles(maps[images], padding, counts, by.window, by.tile)
-        yield images, values.view(len(values), -1, maps.shape[1])
-
-
-def _counts(height: int, width: int, tile: Pair) -> Pair:
-    return -(-height // tile[0]), -(-width // tile[1])
-
-
-def _forward(maps: Tensor, weight: Tensor, padding: Pair) -> Tensor:
+def _convolved(maps: Tensor, weight: Tensor, padding: Pair, gradient: Tensor | None = None) -> tuple[Tensor, Tensor | None]:
+    """The output and, from the same transformed windows, the weight's gradient for this gradient of the output."""
     filters, channels, *kernel = weight.shape
     by = _transforms(tuple(kernel))
     height, width = (maps.shape[2 + axis] + 2 * padding[axis] - kernel[axis] + 1 for axis in range(2))
-    rows, columns = _counts(height, width, by.tile)
-    kernels = (by.kernels @ weight.permute(2, 3, 0, 1).flatten(2).flatten(0, 1)).view(-1, filters, channels).mT
-    output = maps.new_empty(len(maps), rows, by.tile[0], columns, by.tile[1], filters)
-    for images, values in _transformed(maps, padding, (rows, columns), by):
-        pixels = by.outputs @ torch.bmm(values, kernels).flatten(1)
-        output[images] = pixels.view(*by.tile, -1, rows, columns, filters).permute(2, 3, 0, 4, 1, 5)
-    return output.flatten(3, 4).flatten(1, 2)[:, :height, :width].contiguous().permute(0, 3, 1, 2)
+    counts = -(-height // by.tile[0]), -(-width // by.tile[1])
+    kernels = (by.kernels @ weight.permute(2, 3, 0, 1).flatten(2).flatten(0, 1)).view(-1, filters, channels)
+    output, total = maps.new_empty(len(maps), height, width, filters), None
+    at_once = max(1, _VALUES_AT_ONCE // (len(kernels) * counts[0] * counts[1] * channels))
+    for start in range(0, len(maps), at_once):
+        images = slice(start, start + at_once)
+        values = _at_points(by.inputs, maps[images], padding, counts, by.window, by.tile)
+        products = torch.bmm(values, kernels.mT).transpose(0, 1)
+        tiles = torch.bmm(by.outputs.expand(len(products), -1, -1), products).view(-1, *counts, *by.tile, filters)
+        _lay(tiles.transpose(2, 3), output[images])
+        if gradient is not None:
+            slopes = _at_points(by.outputs.T, gradient[images], (0, 0), counts, by.tile, by.tile).mT
+            total = torch.bmm(slopes, values) if total is None else total.baddbmm_(slopes, values)
+    if total is not None:
+        total = (by.kernels.T @ total.flatten(1)).view(*kernel, filters, -1).permute(2, 3, 0, 1)
+    return output.permute(0, 3, 1, 2), total
 
 
-def _weight_gradient(maps: Tensor, gradient: Tensor, kernel: Pair, padding: Pair) -> Tensor:
-    by = _transforms(kernel)
-    _, filters, height, width = gradient.shape
-    counts, total = _counts(height, width, by.tile), maps.new_zeros(len(by.inputs), filters, maps.shape[1])
-    for images, values in _transformed(maps, padding, counts, by):
-        at_points = by.outputs.T @ _tiles(gradient[images], (0, 0), counts, by.tile, by.tile)
-        total.baddbmm_(at_points.view(len(values), -1, filters).mT, values)
-    return (by.kernels.T @ total.flatten(1)).view(*kernel, filters, -1).permute(2, 3, 0, 1)
+def _lay(tiles: Tensor, output: Tensor) -> None:
+    """Put (images, rows, height, columns, width, filters) tiles side by side, less what overhangs the output."""
+    if tiles.numel() == output.numel():
+        output.view(tiles.shape).copy_(tiles)
+    else:
+        output.copy_(tiles.flatten(3, 4).flatten(1, 2)[:, : output.shape[1], : output.shape[2]])
 
 
 class _Convolve(torch.autograd.Function):
@@ -108,15 +107,16 @@ class _Convolve(torch.autograd.Function):
     def forward(context: Any, maps: Tensor, weight: Tensor, padding: Pair) -> Tensor:
         context.save_for_backward(maps, weight)
         context.padding = padding
-        return _forward(maps, weight, padding).detach()
+        return _convolved(maps, weight, padding)[0].detach()
 
     @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor | None, None]:
+        """The way back is a convolution too, with the kernel reversed, in which maps and gradient change places."""
         (maps, weight), padding, (gradient,) = context.saved_tensors, context.padding, gradients
-        kernel, (for_maps, for_weight, _) = tuple(weight.shape[2:]), context.needs_input_grad
-        full = (kernel[0] - 1 - padding[0], kernel[1] - 1 - padding[1])
-        return (
-            _forward(gradient, weight.flip(2, 3).transpose(0, 1), full) if for_maps else None,
-            _weight_gradient(maps, gradient, kernel, padding) if for_weight else None,
-            None,
-        )
+        full = (weight.shape[2] - 1 - padding[0], weight.shape[3] - 1 - padding[1])
+        for_maps, for_weight = _convolved(gradient, _reversed(weight), full, maps if context.needs_input_grad[1] else None)
+        return for_maps, None if for_weight is None else _reversed(for_weight), None
+
+
+def _reversed(weight: Tensor) -> Tensor:
+    return weight.flip(2, 3).transpose(0, 1)
