@@ -44,15 +44,17 @@ class EncoderSpec:
 class Encoder(nn.Module):
     """Maps (batch, height, width, 3) pixels from 0 to 255 to (batch, `width`) features."""
 
-    mean: Tensor
-    std: Tensor
+    scale: Tensor
+    shift: Tensor
 
     def __init__(self, spec: EncoderSpec, network: nn.Module | None = None) -> None:
         super().__init__()
         self.spec = spec
         self.network: Any = network or _create(spec.architecture, spec.arguments)
-        self.register_buffer("mean", 255 * torch.tensor(spec.mean).view(-1, 1, 1), persistent=False)
-        self.register_buffer("std", 255 * torch.tensor(spec.std).view(-1, 1, 1), persistent=False)
+        # These are repeated for a whole row of pixels, since over an axis of three nothing is vectorised.
+        mean, std = torch.tensor([spec.mean, spec.std]).expand(2, 3).repeat(1, spec.side)
+        self.register_buffer("scale", 1 / (255 * std), persistent=False)
+        self.register_buffer("shift", -mean / std, persistent=False)
         quickened(self).eval()
         with torch.no_grad():
             self.width = int(self(torch.zeros(1, spec.side, spec.side, 3)).shape[1])
@@ -77,7 +79,8 @@ class Encoder(nn.Module):
         if images.shape[2:] != (self.spec.side, self.spec.side):
             shrinking = images.shape[2] > self.spec.side
             images = nn.functional.interpolate(images, self.spec.side, mode="bicubic", antialias=shrinking)
-        images = (images - self.mean) / self.std
+        rows = torch.addcmul(self.shift, images.permute(0, 2, 3, 1).flatten(2), self.scale)
+        images = rows.unflatten(2, (-1, 3)).permute(0, 3, 1, 2)
         if not self.spec.taps:
             return self.network(images)  # type: ignore[no-any-return]
         last, inner = self.network.forward_intermediates(images, indices=list(self.spec.taps))

@@ -25,7 +25,7 @@ class Int8Encoder(Encoder):
     def __init__(self, encoder: Encoder, examples: Array) -> None:
         nn.Module.__init__(self)
         self.spec, self.width = encoder.spec, encoder.width
-        self.register_buffer("mean", encoder.mean.cpu())
+        self.register_buffer("scale", encoder.scale.cpu())
         pixels = torch.from_numpy(examples)
         self.model = _quantised(encoder.cpu(), [image for at, image in enumerate(pixels) if at % 3 or not at])
         cosine = min(least_cosine(self(image), encoder(image)) for image in pixels[::3].split(1))
