@@ -6,8 +6,8 @@ import typer
 
 from dubio.cli import consensus, doppler, export, review, slide, study, tables
 
-# On Linux, torch then takes large tensors in huge pages, which spares a third of a large network's training time.
-FAST_MEMORY = {"THP_MEM_ALLOC_ENABLE": "1"}
+# On Linux, torch then takes large tensors in huge pages, which spares a tenth of an encoder's time.
+_HUGE_PAGES = {"THP_MEM_ALLOC_ENABLE": "1"}
 
 app = typer.Typer(
     help="Train medical classifiers from labels that cannot be fully trusted, and find those to look at again.",
@@ -27,5 +27,5 @@ app.add_typer(slide.app, name="slide")
 
 def main() -> None:
     """Run the command line."""
-    os.environ.update(FAST_MEMORY | dict(os.environ))
+    os.environ.update(_HUGE_PAGES | dict(os.environ))
     app(prog_name="dubio")

@@ -6,7 +6,7 @@ from torch import Tensor
 
 def operands(logits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
     """The predicted log probabilities, and the targets as distributions, both in float32 or better."""
-    log_p = logits.to(torch.promote_types(logits.dtype, torch.float32)).log_softmax(dim=-1)
+    log_p = log_probabilities(logits)
     classes = logits.shape[-1]
     if targets.is_floating_point():
         if targets.shape[-1:] != (classes,) or not _broadcasts(targets.shape, logits.shape):
@@ -20,7 +20,17 @@ def operands(logits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
             f"Class indices of shape {tuple(targets.shape)} do not fit logits of shape {tuple(logits.shape)}. "
             "Soft targets need a floating-point type."
         )
-    return log_p, log_p.new_zeros((*targets.shape, classes)).scatter_(-1, targets.long().unsqueeze(-1), 1)
+    return log_p, torch.zeros_like(log_p).scatter_(-1, targets.long().expand(logits.shape[:-1]).unsqueeze(-1), 1)
+
+
+def log_probabilities(logits: Tensor) -> Tensor:
+    """The log softmax over the last axis, in float32 or better.
+
+    Heads keep each class's logits together in memory, and so does this: over a few classes, nothing is vectorised.
+    """
+    logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
+    by_class = logits.ndim > 1 and logits.stride(-2) == 1
+    return logits.mT.log_softmax(dim=-2).mT if by_class else logits.log_softmax(dim=-1)
 
 
 def check_range(name: str, value: float, low: float, high: float, *, closed: bool) -> None:

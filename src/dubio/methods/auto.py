@@ -5,6 +5,7 @@ from collections.abc import Callable
 from torch import Tensor
 
 from dubio import losses
+from dubio.losses.operands import log_probabilities
 from dubio.methods.method import Batch, Method, Step, Task
 from dubio.methods.second_opinion import SecondOpinion
 from dubio.models.head import Head
@@ -57,9 +58,9 @@ class Auto(Method):
 def _sharpening(logits: Tensor, batch: Batch) -> Tensor:
     shares = batch.weights / batch.weights.sum(dim=-1, keepdim=True).clamp(min=1e-12)
     peaks, given = batch.targets.max(dim=-1)
-    disagreement = (shares * (logits.argmax(dim=-1) != given)).sum(dim=-1, keepdim=True)
+    disagreement = (shares * (logits.max(dim=-1).indices != given)).sum(dim=-1, keepdim=True)
     # The cheapest way to be certain is to call everything the commonest class. With the mean logit held
     # still, the entropy can turn a boundary but the labels alone decide how much lies on each side.
     centre = shares.unsqueeze(1) @ logits
-    log_p = (logits - centre + centre.detach()).log_softmax(dim=-1)
+    log_p = log_probabilities(logits - centre + centre.detach())
     return disagreement * peaks**4 * -(log_p.exp() * log_p).sum(dim=-1)

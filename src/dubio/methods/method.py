@@ -90,6 +90,11 @@ class Batch:
     draws: Tensor
     progress: float
 
+    @property
+    def given(self) -> Tensor:
+        """Each label's most likely class."""
+        return self.targets.max(dim=-1).indices  # Over a few classes, `argmax` is several times slower.
+
 
 @dataclass(frozen=True)
 class Step:

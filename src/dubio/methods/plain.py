@@ -15,7 +15,7 @@ def minimising(loss: Callable[[Tensor, Tensor], Tensor], *, hard: bool = False) 
     class Plain(Method):
         def forward(self, batch: Batch) -> Step:
             logits = self.logits(batch)
-            return self.step(logits, loss=loss(logits, batch.targets.argmax(dim=-1) if hard else batch.targets))
+            return self.step(logits, loss=loss(logits, batch.given if hard else batch.targets))
 
     Plain.hard = hard
     return Plain

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from dubio.base.errors import InputError
+from dubio.base.heap import reusing_memory
 from dubio.base.progress import track
 from dubio.base.seeds import generator
 from dubio.methods.method import Method, Stage
@@ -47,7 +48,7 @@ class Loop:
         """Run the stages in order, and return the training curves."""
         stored = self.checkpoint.read_bytes() if self.checkpoint and self.checkpoint.exists() else b""
         place = Checkpoint.parse(self.ranks.told(stored))
-        with advising(self.device):
+        with advising(self.device), reusing_memory():
             self.method.to(self.device)
             if place.method:
                 self.method.load_state_dict(place.method)
@@ -99,7 +100,7 @@ class Loop:
             for name, term in terms.items():
                 totals[name].append(term.detach())
             if result.logits is not None:
-                same, own = result.logits[-1].argmax(dim=-1) == batch.targets.argmax(dim=-1), batch.weights[-1] > 0
+                same, own = result.logits[-1].argmax(dim=-1) == batch.given, batch.weights[-1] > 0
                 matches += torch.stack([same & own, own]).sum(dim=1)
         means = {name: self.ranks.mean(torch.stack(values).mean()).item() for name, values in totals.items()}
         if not all(map(math.isfinite, means.values())):

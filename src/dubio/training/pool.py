@@ -37,7 +37,7 @@ R = TypeVar("R")
 POOLED_METHODS = frozenset({"auto", "ce", "soft-ce", "sce", "jsd", "geo-jsd", "gce", "lsr", "elr", "nr"})
 
 # Past this many units, a step's values no longer fit the processor's cache. A loss keeps several for each class.
-_MOST_UNITS = 4608
+_MOST_UNITS = 16_384
 
 
 def together(fits: Sequence[Callable[[MakeLearner], R]]) -> list[R]:
@@ -166,7 +166,7 @@ class _Pool(Method):
         self._lessons, self._groups = lessons, head.parameter_groups()
         self._sizes = [len(task.trains) for task in tasks]
         self.register_buffer("lesson_of", torch.repeat_interleave(torch.tensor(self._sizes)))
-        self.register_buffer("targets", torch.from_numpy(np.stack([t.labels.distributions for t in tasks])).float())
+        self.register_buffer("targets", torch.from_numpy(np.stack([t.labels.distributions.T for t in tasks])).float())
         scales = torch.tensor([lesson.learner.blueprint.options["scales"] for lesson in lessons])
         head.scales = scales[self.lesson_of, None]
         self.methods, self._members = nn.ModuleList(), []
@@ -179,7 +179,8 @@ class _Pool(Method):
         return self._groups
 
     def forward(self, batch: Batch) -> Step:
-        wholes = self.logits(batch), self.targets[:, batch.indices][self.lesson_of], batch.weights
+        targets = self.targets.index_select(2, batch.indices).index_select(0, self.lesson_of).mT
+        wholes = self.logits(batch), targets, batch.weights
         shares = zip(self.methods, *(whole.split(self._members) for whole in wholes), strict=True)
         losses = [
             reduce(add, method(replace(batch, inputs=logits, targets=targets, weights=weights)).terms.values())

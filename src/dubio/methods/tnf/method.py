@@ -83,7 +83,7 @@ class Tnf(Method):
         polymers = self._polymers[batch.indices]
         logits = self.network(cellular, polymers)
         # A tile is asked to be what most of it is, as in the paper. Its covered share has served the guard.
-        given = batch.targets.argmax(dim=-1)
+        given = batch.given
         alpha, straying = self._alpha(batch, given > 0, cellular, polymers)
         # The loss pushes down whatever is below α, which in an untrained classifier is nearly everything.
         # So it takes over gradually from cross entropy on the labels with α of each moved to the healthy class.
