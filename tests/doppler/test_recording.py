@@ -52,8 +52,8 @@ def test_a_truncated_file_is_refused_unless_allowed(tmp_path, signal, suffix):
     assert findings.usable.sum() == pytest.approx(5.5, abs=0.7)
 
 
-@pytest.mark.parametrize("container", ["RF64", "W64"])
-def test_truncation_is_noticed_in_the_containers_of_long_recordings(tmp_path, signal, container):
+@pytest.mark.parametrize("container", ["RF64", "W64", "AIFF"])
+def test_truncation_is_noticed_in_other_containers(tmp_path, signal, container):
     soundfile.write(path := tmp_path / "a.wav", signal.real / 100, RATE, format=container)
     with open_recording(path) as recording:
         assert not recording.truncated

@@ -100,6 +100,7 @@ def test_a_long_signal_is_cut_for_training_and_seen_whole_for_prediction(tmp_pat
         (["stack.tif"], "5 planes"),
         (["good.png", "good.wav"], "not both images or both signals"),
         (["good.wav", "text.wav"], "row 1: .*text.wav cannot be read as a signal"),
+        (["good.wav", "cut.wav"], "row 1: .*cut.wav is truncated"),
         (["good.wav", "stereo.wav"], "has 2 channels"),
         (["good.wav", "good.npy"], "does not record its sample rate"),
         (["nan.npy"], "holds NaN"),
@@ -111,6 +112,7 @@ def test_faults_name_the_row_and_the_file(tmp_path, names, message):
     tifffile.imwrite(tmp_path / "stack.tif", np.stack([GREY] * 5))
     soundfile.write(tmp_path / "good.wav", np.zeros(9), 100)
     soundfile.write(tmp_path / "stereo.wav", np.zeros((9, 2)), 100)
+    (tmp_path / "cut.wav").write_bytes((tmp_path / "good.wav").read_bytes()[:-6])
     (tmp_path / "text.wav").write_text("no sound")
     np.save(tmp_path / "good.npy", np.zeros(9))
     np.save(tmp_path / "nan.npy", np.array([0, np.nan]))

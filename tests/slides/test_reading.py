@@ -39,6 +39,13 @@ def test_a_printers_resolution_is_not_taken_for_a_microscopes(tmp_path, options)
         open_slide(png(tmp_path / "a.png", NOISE, **options))
 
 
+def test_pixels_that_are_not_square_are_refused_unless_the_user_knows_better(tmp_path):
+    path = png(tmp_path / "a.png", NOISE, dpi=(50_800, 25_400))
+    with pytest.raises(InputError, match=r"pixels of 0\.5 × 1 µm"):
+        open_slide(path)
+    assert open_slide(path, 0.5).mpp == 0.5
+
+
 def test_twelve_bits_in_a_sixteen_bit_file_fill_the_range(tmp_path):
     pixels = picture(64, 64, (255, 128, 0))
     tifffile.imwrite(tmp_path / "a.tif", pixels.astype(np.uint16) * 16)

@@ -1,6 +1,5 @@
 """A sound file, read a stretch at a time."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,15 +11,12 @@ import soundfile
 from dubio.base.arrays import FloatArray
 from dubio.base.errors import InputError
 from dubio.base.files import require_file
+from dubio.inputs.sound import ends_early
 
 SAMPLE_RATES_HZ = (1_000, 384_000)
 SHORTEST_S = 1.0
 SIMULATED_MARK = "Simulated by dubio. No patient was recorded."
 
-# libsndfile opens a WAV, RF64 or Wave64 file that ends early, and says so only in its log.
-_ENDS_EARLY = re.compile(r"^\s*(data|Riff size|riff)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
-# Programs that write to a pipe cannot know the length, and promise the most that the header can hold.
-_UNKNOWN_BYTES = {"data": 0x7FFFF000, "Riff size": 2**62, "riff": 2**62}
 _CUT_SHORT = "Copy it again, or add --allow-truncated to analyse the part that is there."
 
 
@@ -88,10 +84,7 @@ def open_recording(path: Path, *, allow_truncated: bool = False) -> Iterator[Rec
                 f"{path} is coded as {file.subtype_info}, which cannot be read in parts. Export it as PCM."
             )
         frames = _readable_frames(path, file.frames)
-        truncated = frames < file.frames or any(
-            int(held) < int(promised) < _UNKNOWN_BYTES[chunk]
-            for chunk, promised, held in _ENDS_EARLY.findall(file.extra_info)
-        )
+        truncated = frames < file.frames or ends_early(file)
         recording = Recording(path, file, frames, truncated)
         if truncated and not allow_truncated:
             raise InputError(f"{path} is truncated: it ends early, after {recording.duration_s:.1f} s. {_CUT_SHORT}")

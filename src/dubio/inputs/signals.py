@@ -14,6 +14,7 @@ from dubio.base.errors import InputError
 from dubio.inputs.features import load_array
 from dubio.inputs.files import FileSamples, read_each
 from dubio.inputs.samples import Preview
+from dubio.inputs.sound import ends_early
 from dubio.tables import Table
 
 MAX_VALUES = 2**25
@@ -115,6 +116,8 @@ def _decode(path: Path) -> tuple[Array, float | None]:
         try:
             with soundfile.SoundFile(path) as file:
                 _check_size(path, file.frames * file.channels)
+                if ends_early(file):
+                    raise InputError(f"{path} is truncated: it ends before its header says. Copy it again.")
                 # A codec that cannot seek must be told how much to read.
                 signal, rate = file.read(file.frames, dtype="float32", always_2d=True).T, float(file.samplerate)
         except soundfile.LibsndfileError as error:

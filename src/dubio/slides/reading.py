@@ -25,6 +25,7 @@ _PIECE_PIXELS = 2048
 _IDENTITY_BYTES = 2**20
 # Image editors stamp 72 to 1200 dots an inch on any file. Only a finer figure can be a microscope's.
 _COARSEST_RECORDED_MPP = 20.0
+_MOST_STRETCH = 0.05
 _UM_PER_INCH = 25_400
 
 
@@ -147,12 +148,20 @@ def _recorded_mpp(path: Path, source: openslide.AbstractSlide) -> float | None:
     try:
         if isinstance(source, openslide.OpenSlide):
             mpp = float(source.properties.get(openslide.PROPERTY_NAME_MPP_X, math.nan))
+            down = float(source.properties.get(openslide.PROPERTY_NAME_MPP_Y, mpp))
         else:
             with Image.open(path) as image:
-                mpp = _UM_PER_INCH / float(image.info["dpi"][0])
+                mpp, down = (_UM_PER_INCH / float(dots) for dots in image.info["dpi"])
     except (OSError, KeyError, ValueError, ZeroDivisionError, Image.DecompressionBombError):
         return None
-    return mpp if 0 < mpp <= _COARSEST_RECORDED_MPP else None
+    if not 0 < mpp <= _COARSEST_RECORDED_MPP:
+        return None
+    if not math.isclose(mpp, down, rel_tol=_MOST_STRETCH):
+        raise InputError(
+            f"{path} records pixels of {mpp:.3g} × {down:.3g} µm, and dubio needs square ones. Resample it or, if the "
+            "record is wrong, add an mpp column."
+        )
+    return mpp
 
 
 def _spans(length: int, step: int) -> list[tuple[int, int]]:

@@ -189,3 +189,15 @@ def test_any_scribble_is_one_valid_area_in_every_format(tmp_path_factory, corner
     assert areas == pytest.approx([areas[0]] * 3)
     assert areas[0] <= most + 1e-6
     assert areas[0] > 0 or least == 0
+
+
+def test_an_annotation_inside_a_tissue_core_is_read(tmp_path):
+    (lesion,) = json.loads(geojson(path := tmp_path / "a.geojson", ("Tumor", RING)).read_text())["features"]
+    core = {
+        "geometry": shapely.geometry.mapping(OUTER),
+        "properties": {"objectType": "tmaCore", "childObjects": [lesion]},
+    }
+    path.write_text(json.dumps([core]))
+    (shape,) = read_shapes(path, bare_grid(tmp_path).slide)
+    assert shape.name == "Tumor"
+    assert shape.geometry.equals(RING)

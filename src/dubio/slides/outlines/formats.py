@@ -56,16 +56,7 @@ def read_shapes(path: Path, slide: Slide) -> list[Shape]:
 def read_geojson(path: Path, slide: Slide) -> Iterator[Shape]:
     """QuPath's export: a feature collection, or the bare list of features that it wrote before version 0.4."""
     content = json.loads(_text(path, b"["))
-    features = content if isinstance(content, list) else content.get("features", [content])
-    for feature in features:
-        properties = feature.get("properties") or {}
-        geometry = feature.get("geometry", feature)
-        # The kind has moved twice: from the id in version 0.2, by way of object_type.
-        kind = properties.get("objectType") or properties.get("object_type") or feature.get("id")
-        if geometry is None or kind in _QUPATH_NOT_DRAWN:
-            continue
-        placed = affinity.translate(shapely.geometry.shape(geometry), *slide.bounds[:2])
-        yield Shape(placed, _qupath_name(properties))
+    return _qupath(content if isinstance(content, list) else content.get("features", [content]), slide)
 
 
 def read_xml(path: Path, slide: Slide) -> Iterator[Shape]:
@@ -96,6 +87,19 @@ def _text(path: Path, vertex_mark: bytes) -> bytes:
             f"{path} has more than {MAX_VERTICES:,} vertices. Simplify the outlines, or leave out detections."
         )
     return content
+
+
+def _qupath(features: list[Any], slide: Slide) -> Iterator[Shape]:
+    for feature in features:
+        properties = feature.get("properties") or {}
+        geometry = feature.get("geometry", feature)
+        # The kind has moved twice: from the id in version 0.2, by way of object_type.
+        kind = properties.get("objectType") or properties.get("object_type") or feature.get("id")
+        if geometry is not None and kind not in _QUPATH_NOT_DRAWN:
+            placed = affinity.translate(shapely.geometry.shape(geometry), *slide.bounds[:2])
+            yield Shape(placed, _qupath_name(properties))
+        # A hierarchy that is exported whole keeps, say, a lesion inside its tissue core.
+        yield from _qupath(properties.get("childObjects") or [], slide)
 
 
 def _qupath_name(properties: dict[str, Any]) -> str:
