@@ -5,12 +5,12 @@ plain loop gets its spectrograms ready-made and does no augmentation; dubio does
 """
 
 import math
-import os
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -23,7 +23,6 @@ from torch.utils.data import DataLoader, TensorDataset
 
 import dubio
 from benchmarks.speed.measure import Cost, Places, row
-from dubio.cli.app import FAST_MEMORY
 from dubio.inputs.arrays import ImageArray
 from dubio.inputs.signals import SignalPreprocessing, Signals
 from dubio.methods.registry import METHODS
@@ -31,7 +30,7 @@ from dubio.training.devices import find_device
 from dubio.training.fitting import finetuned_plan, signal_plan
 from dubio.training.settings import Settings
 
-BATCH, CLASSES = 32, 3
+BATCH, CLASSES, EPOCHS = 32, 3, 5
 DEVICE = find_device()
 SAMPLES = BATCH * (30 if DEVICE.type == "cuda" else 4)
 
@@ -73,7 +72,7 @@ def _now() -> float:
 def _plain_epoch(network: nn.Module, shape: tuple[int, ...]) -> Cost:
     data = TensorDataset(torch.randn(SAMPLES, *shape), torch.randint(CLASSES, (SAMPLES,)))
     optimiser, ends = torch.optim.Adam(network.to(DEVICE).parameters(), 1e-4), []
-    for _ in range(3):
+    for _ in range(EPOCHS):
         for inputs, targets in DataLoader(data, BATCH, shuffle=True):
             optimiser.zero_grad()
             nn.functional.cross_entropy(network(inputs.to(DEVICE)), targets.to(DEVICE)).backward()
@@ -82,14 +81,15 @@ def _plain_epoch(network: nn.Module, shape: tuple[int, ...]) -> Cost:
     return Cost(min(np.diff(ends)))
 
 
-def _our_epoch(plan, samples, model: str) -> Cost:
+def _our_epoch(plan, make_samples, model: str, compiled: bool) -> Cost:
     labels, ends = dubio.read_labels(pd.DataFrame({"label": np.arange(SAMPLES) % CLASSES})).labels, []
 
     class Timed(METHODS["ce"]):
         def after_epoch(self) -> None:
             ends.append(_now())
 
-    learner = plan(samples, labels, Settings("ce", model, epochs=3, batch_size=BATCH)).learner
+    settings = Settings("ce", model, epochs=EPOCHS, batch_size=BATCH, compile=compiled)
+    learner = plan(make_samples(), labels, settings).learner
     replace(learner, method=Timed).learn(labels, labels.labelled[None])
     return Cost(min(np.diff(ends)))
 
@@ -104,32 +104,34 @@ def _images() -> ImageArray:
 
 
 CASES = {
-    "Training `cnn2d`": {
-        "dubio": lambda: _our_epoch(signal_plan, _signals(), "cnn2d"),
-        "plain": lambda: _plain_epoch(plain_cnn(), (3, 224, 96)),
-    },
-    "Training `transformer`": {
-        "dubio": lambda: _our_epoch(signal_plan, _signals(), "transformer"),
-        "plain": lambda: _plain_epoch(PlainTransformer(), (2, 1400)),
-    },
-    "Fine-tuning ResNet-18 at 224²": {
-        "dubio": lambda: _our_epoch(finetuned_plan, _images(), "timm/resnet18.tv_in1k"),
-        "plain": lambda: _plain_epoch(timm.create_model("resnet18", num_classes=CLASSES), (3, 224, 224)),
-    },
+    "Training `cnn2d`": (
+        partial(_our_epoch, signal_plan, _signals, "cnn2d"),
+        lambda: _plain_epoch(plain_cnn(), (3, 224, 96)),
+    ),
+    "Training `transformer`": (
+        partial(_our_epoch, signal_plan, _signals, "transformer"),
+        lambda: _plain_epoch(PlainTransformer(), (2, 1400)),
+    ),
+    "Fine-tuning ResNet-18 at 224²": (
+        partial(_our_epoch, finetuned_plan, _images, "timm/resnet18.tv_in1k"),
+        lambda: _plain_epoch(timm.create_model("resnet18", num_classes=CLASSES), (3, 224, 224)),
+    ),
 }
 
 
 def rows(places: Places) -> Iterator[str]:
-    """An epoch of each, on the card if there is one. dubio's process is set up as its command line does."""
+    """An epoch of each in a process of its own. If there is a card they run there, and dubio's compiled too."""
 
-    def epoch(case: str, side: str, environment: dict[str, str]) -> Cost:
-        command = [sys.executable, "-m", __name__, case, side]
-        return Cost(float(subprocess.check_output(command, env=os.environ | environment)))
+    def epoch(case: str, side: str) -> Cost:
+        return Cost(float(subprocess.check_output([sys.executable, "-m", __name__, case, side])))
 
     for case in CASES:
-        ours, theirs = epoch(case, "dubio", FAST_MEMORY), epoch(case, "plain", {})
-        yield row(f"{case}, an epoch of {SAMPLES}", ours, "a plain loop", theirs)
+        theirs = epoch(case, "plain")
+        yield row(f"{case}, an epoch of {SAMPLES}", epoch(case, "dubio"), "a plain loop", theirs)
+        if DEVICE.type == "cuda":
+            yield row("The same with `--compile`", epoch(case, "compiled"), "a plain loop", theirs)
 
 
 if __name__ == "__main__":
-    print(CASES[sys.argv[1]][sys.argv[2]]().seconds)
+    ours, plain = CASES[sys.argv[1]]
+    print((plain() if sys.argv[2] == "plain" else ours(compiled=sys.argv[2] == "compiled")).seconds)

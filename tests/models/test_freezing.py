@@ -5,7 +5,7 @@ from torch import nn
 
 from dubio.inputs.arrays import ImageArray
 from dubio.models.encoder import Encoder
-from dubio.models.freezing import InBfloat16, frozen, least_cosine
+from dubio.models.freezing import frozen, least_cosine
 from dubio.models.inference import infer
 from tests.planted import write_encoder
 
@@ -45,12 +45,12 @@ def test_a_convolution_whose_output_goes_elsewhere_too_is_left_alone():
 
 def test_bfloat16_is_taken_only_where_the_features_stay_the_same(encoder):
     reduced = frozen(encoder, PIXELS[:2], bfloat16=True)
-    assert isinstance(reduced, InBfloat16)
     assert 0.999 <= least_cosine(reduced(PIXELS), encoder(PIXELS)) < 1 - 1e-7
 
     touchy = nn.Linear(2, 2, bias=False)
     touchy.weight.data = torch.tensor([[1.0, -1.0], [1e-3, 0.0]])
-    assert not isinstance(frozen(touchy, torch.tensor([[1000.0, 1001.0]]), bfloat16=True), InBfloat16)
+    values = torch.tensor([[1000.0, 1001.0]])
+    assert torch.equal(frozen(touchy, values, bfloat16=True)(values), touchy(values))
 
 
 def test_a_batch_to_a_core_keeps_the_order_and_gives_the_cores_back(encoder):

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -37,7 +38,8 @@ def test_skipping_the_weights_that_meet_only_padding_changes_nothing(side):
 
 def test_a_polymer_lays_codes_as_the_tiles_lie_less_their_mean():
     codes = torch.arange(8.0).view(2, 1, 2, 2)
-    polymer = Polymers(codes, torch.tensor([[[-1, -1, -1], [-1, 0, 1], [-1, -1, -1]]]))[torch.tensor([0])]
+    around = torch.tensor([[[-1, -1, -1], [-1, 0, 1], [-1, -1, -1]]])
+    polymer = Polymers(codes, around).of(np.array([0]), codes.device)
     expected = torch.zeros(6, 6)
     expected[2:4, 2:] = torch.tensor([[0, 1, 4, 5], [2, 3, 6, 7]]) - 3.5
     torch.testing.assert_close(polymer[0, 0], expected)

@@ -8,12 +8,15 @@ import dubio
 from dubio.inputs import read_samples
 from dubio.methods.method import Batch, Task
 from dubio.methods.registry import METHODS
-from dubio.models.network import DRAWS
+from dubio.models.network import DRAWS, at_precision
 from dubio.models.registry import SIGNAL_NETWORKS, Blueprint
+from dubio.models.tnf import TnfNetwork
+from dubio.slides import Grid, Tiles, Tiling, open_slide
 from dubio.training.devices import advising, uses_bfloat16
 from dubio.training.fitting import fit
 from dubio.training.settings import Settings
 from tests.planted import labels_of, write_encoder, write_pictures, write_tones
+from tests.slides.files import picture, png
 
 on_a_card = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
 
@@ -54,17 +57,73 @@ def test_fine_tuning_in_bfloat16_gives_the_same_answers(tmp_path):
     assert 0 < np.abs(exact - reduced).max() < 0.05
 
 
-@pytest.mark.parametrize("method", [name for name in METHODS if name != "tnf"])
-def test_a_step_reads_no_value_back_from_the_device(method):
-    """Tensors on the meta device have no values, so any reading of one is an error."""
+def take_step(method, stage, inputs, device):
+    """One step on four samples. Tensors on the meta device have no values, so any reading of one is an error."""
+    data = inputs, torch.eye(2).repeat(2, 1), torch.ones(1, 4), torch.arange(4)
+    batch = Batch(
+        stage.name, *(each.to(device) for each in data), np.arange(4), torch.rand(2, 4, DRAWS).to(device), 0.5
+    )
+    method.zero_grad()
+    sum(term.sum() for term in method.to(device)(batch).terms.values()).backward()
+    method.after_step()
+
+
+@pytest.mark.parametrize("name", [name for name in METHODS if name != "tnf"])
+def test_a_step_reads_no_value_back_from_the_device(name):
     blueprint = Blueprint("fusion-compact", {"classes": 2, "channels": 2, "length": 200, "sample_rate": None})
-    trainer = METHODS[method](blueprint.build, Task(None, labels_of([0, 1] * 2), np.ones((1, 4), bool))).to("meta")
-    with torch.device("meta"):
-        data = torch.empty(4, 2, 200), torch.empty(4, 2), torch.empty(1, 4), torch.arange(4), torch.empty(2, 4, DRAWS)
-    step = trainer(Batch(trainer.stages(trainer.network.recipe(method, 4))[-1].name, *data, progress=0.5))
-    sum(term.sum() for term in step.terms.values()).backward()
-    trainer.after_step()
-    assert trainer.network.weights.grad.is_meta
+    method = METHODS[name](blueprint.build, Task(None, labels_of([0, 1] * 2), np.ones((1, 4), bool)))
+    take_step(method, method.stages(method.network.recipe(name, 4))[-1], torch.zeros(4, 2, 200), "meta")
+    assert method.network.weights.grad.is_meta
+
+
+def test_nor_does_a_step_of_tnf_after_the_first(tmp_path):
+    slide = open_slide(png(tmp_path / "slide.png", picture(320, 320)), 0.5)
+    tiles = Tiles.of(Grid(slide, 160, np.array([[0, 0], [1, 0], [0, 1], [1, 1]])), Tiling(160, 0.5))
+    task = Task(tiles, labels_of([0, 1] * 2), np.ones((1, 4), bool))
+    method = METHODS["tnf"](lambda: TnfNetwork(2, [1.0] * 3), task)
+    pretraining, rectifying = method.stages(method.network.recipe("tnf", 4))
+    for device in ("cpu", "meta"):
+        take_step(method, rectifying, torch.ones(4, 3), device)
+    assert method.network.alpha_from_cells.weight.grad.is_meta
+    take_step(method, pretraining, torch.from_numpy(tiles.load(np.arange(4))), "meta")
+    assert next(method.network.autoencoder.parameters()).grad.is_meta
+
+
+@pytest.fixture
+def compile_with(monkeypatch):
+    """Puts a function in the place of torch's code generator, which is slow."""
+
+    def use(backend):
+        compiled = torch.compile(at_precision, backend=backend, fullgraph=True)
+        monkeypatch.setattr("dubio.models.network._compiled", lambda: compiled)
+
+    yield use
+    torch.compiler.reset()
+
+
+@pytest.mark.parametrize("name", ["cnn2d", "transformer"])
+def test_the_papers_networks_compile_once_and_whole_as_a_cuda_graph_needs(name, compile_with):
+    graphs = []
+    compile_with(lambda graph, _: graphs.append(graph) or graph)
+    for _ in range(2):
+        built = Blueprint(name, {"classes": 3, "channels": 2, "length": 200, "sample_rate": None}).build()
+        built.compiled = built.in_bfloat16 = True
+        assert built(torch.randn(2, 2, 200)).shape == (1, 2, 3)
+    assert len(graphs) == 1
+
+
+def test_compiled_training_gives_the_same_model(compile_with, tmp_path):
+    graphs, table = [], write_tones(tmp_path)
+    compile_with(lambda graph, _: graphs.append(graph) or graph)
+    runs = [fitted(table, model="transformer-compact", epochs=2, device="cpu", compile=each) for each in (False, True)]
+    np.testing.assert_allclose(*(run.predict(samples).probabilities for run, samples, _ in runs), atol=1e-4)
+    assert graphs
+
+
+def test_a_failure_to_compile_ends_in_advice(compile_with, tmp_path):
+    compile_with(lambda graph, _: (tmp_path / "no compiler").read_text())
+    with pytest.raises(dubio.InputError, match="Leave out --compile"):
+        fitted(write_tones(tmp_path), model="cnn2d-compact", epochs=1, device="cpu", compile=True)
 
 
 def test_a_card_that_runs_out_of_memory_ends_in_advice():
@@ -73,9 +132,11 @@ def test_a_card_that_runs_out_of_memory_ends_in_advice():
 
 
 @on_a_card
+@pytest.mark.parametrize("compiled", [False, True])
 @pytest.mark.parametrize("name", SIGNAL_NETWORKS)
-def test_a_signal_network_trains_on_a_card_and_predicts_there_as_on_the_cpu(name, tmp_path):
-    run, samples, labels = fitted(write_tones(tmp_path), model=name, device="cuda", epochs=60, learning_rate=1e-3)
+def test_a_signal_network_trains_on_a_card_and_predicts_there_as_on_the_cpu(name, compiled, tmp_path):
+    settings = {"model": name, "device": "cuda", "epochs": 60, "learning_rate": 1e-3, "compile": compiled}
+    run, samples, labels = fitted(write_tones(tmp_path), **settings)
     on_card, on_cpu = (run.predict(samples, device=device).probabilities for device in ("cuda", "cpu"))
     np.testing.assert_allclose(on_card, on_cpu, atol=0.02)
     assert (on_card.argmax(axis=1) == labels.given).mean() > 0.8

@@ -105,6 +105,9 @@ def training(
     calibrate: Annotated[bool, typer.Option(help="Rescale the model's confidence on held-out labels.")] = True,
     device: Device = "auto",
     precision: Annotated[str, typer.Option(metavar="NAME", help="auto, float32 or bfloat16.")] = "auto",
+    compile: Annotated[
+        bool, typer.Option("--compile", help="Train through torch.compile: for long runs on a card.")
+    ] = False,
 ) -> dict[str, Any]:
     """Fields of `Settings`."""
     return locals()

@@ -76,6 +76,8 @@ class Batch:
         (members, batch). The loop applies them; a method needs them only where it mixes samples.
     indices
         The items, for per-sample state and votes.
+    rows
+        The same on the host, so that what is decided there need not wait for the device.
     draws
         (2, batch, DRAWS) uniform numbers for two views, which depend only on the seed, epoch and item.
     progress
@@ -87,6 +89,7 @@ class Batch:
     targets: Tensor
     weights: Tensor
     indices: Tensor
+    rows: IntArray
     draws: Tensor
     progress: float
 

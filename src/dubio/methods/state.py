@@ -24,5 +24,5 @@ class RunningAverage(nn.Module):
         """Move the items' averages towards (members, batch, classes) probabilities, and return them."""
         updated = self.values[:, indices].lerp(probabilities, 1 - self.momentum)
         self.values[:, indices] = updated
-        self.seen[indices] = 1
+        self.seen.index_fill_(0, indices, 1)
         return updated

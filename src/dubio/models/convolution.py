@@ -21,7 +21,7 @@ class Convolution(nn.Conv2d):
 
     def forward(self, maps: Tensor) -> Tensor:
         """The convolved maps."""
-        if maps.device.type != "cpu" or torch.compiler.is_exporting():
+        if maps.device.type != "cpu" or torch.compiler.is_compiling():
             return super().forward(maps)
         padding = (int(self.padding[0]), int(self.padding[1]))
         if offsets := self._offsets(maps, padding):

@@ -1,38 +1,28 @@
 """An encoder that will not be trained, in the fastest form that gives the same features."""
 
 import copy
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
+from dubio.models.network import at_precision
+
 LEAST_COSINE = {"float32": 0.999999, "bfloat16": 0.999, "int8": 0.99}
 
 
-class InBfloat16(nn.Module):
-    """A network under autocast."""
-
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        """Its output in float32."""
-        with torch.autocast(pixels.device.type, torch.bfloat16):
-            return self.network(pixels).float()  # type: ignore[no-any-return]
-
-
 @torch.no_grad()
-def frozen(encoder: nn.Module, examples: Tensor, *, bfloat16: bool) -> nn.Module:
+def frozen(encoder: nn.Module, examples: Tensor, *, bfloat16: bool) -> Callable[[Tensor], Tensor]:
     """A faster stand-in. Each shortcut is taken only if the features of these examples bear it out."""
     if not bfloat16 and not any(type(layer) is nn.BatchNorm2d for layer in encoder.modules()):
         return encoder
     folded, expected = _folded(encoder.eval(), examples)
     fastest = folded if least_cosine(folded(examples), expected) >= LEAST_COSINE["float32"] else encoder
-    if bfloat16 and least_cosine((reduced := InBfloat16(fastest))(examples), expected) >= LEAST_COSINE["bfloat16"]:
-        return reduced
-    return fastest
+    reduced = partial(at_precision, fastest, bfloat16=True)
+    return reduced if bfloat16 and least_cosine(reduced(examples), expected) >= LEAST_COSINE["bfloat16"] else fastest
 
 
 def least_cosine(features: Tensor, expected: Tensor) -> float:

@@ -57,6 +57,11 @@ def loaded(load: Callable[[T], Array], batches: Sequence[T], device: torch.devic
     return (inputs.to(device, non_blocking=True) for inputs in in_threads(pinned, batches))
 
 
+def sent(values: Tensor, device: torch.device) -> Tensor:
+    """The host's values on a device. From memory that is not pinned, the host would wait for a card to catch up."""
+    return (values.pin_memory() if device.type == "cuda" else values).to(device, non_blocking=True)
+
+
 def _a_core_each(work: Callable[[IntArray], Tensor], batches: Sequence[IntArray], cores: int) -> Iterator[Tensor]:
     """A batch to a core beats all cores on each batch: none of them waits for decoding, or at the end of a layer."""
     try:

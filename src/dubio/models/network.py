@@ -1,6 +1,7 @@
 """What every network offers to methods and runs."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -33,23 +34,24 @@ class Network(nn.Module):
         Whether it is large enough to train faster in bfloat16.
     in_bfloat16
         Whether it does. Its weights, its logits and its predictions stay in float32.
+    compiled
+        Whether it trains through `torch.compile`, which on a card replays each pass as one CUDA graph.
     """
 
     members = 1
     prediction_batch = 64
     heavy = False
     in_bfloat16 = False
+    compiled = False
 
     def __call__(self, *inputs: Tensor) -> Tensor:
         """The logits."""
-        return self.at_precision(super().__call__, *inputs)
+        return self.as_trained(self.forward, *inputs)
 
-    def at_precision(self, part: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
-        """The output of a part of it, which is computed in bfloat16 if it is training so."""
-        if not (self.in_bfloat16 and self.training):
-            return part(*inputs)
-        with torch.autocast(inputs[0].device.type, torch.bfloat16):
-            return part(*inputs).float()
+    def as_trained(self, part: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
+        """The output of a part of it, which is in bfloat16 and compiled if it is training so."""
+        run = _compiled() if self.compiled and self.training else at_precision
+        return run(part, *inputs, bfloat16=self.in_bfloat16 and self.training)
 
     def recipe(self, method: str, samples: int) -> Recipe:
         """How to train with the named method on that many samples."""
@@ -81,3 +83,17 @@ class Network(nn.Module):
         batches, outputs = zip(*infer(self, self, samples, distinct, self.prediction_batch), strict=True)
         log_p = torch.cat(outputs, dim=1).log_softmax(dim=-1).numpy()
         return np.asarray(log_p[:, np.concatenate(batches).argsort()[positions]])
+
+
+def at_precision(part: Callable[..., Tensor], *inputs: Tensor, bfloat16: bool) -> Tensor:
+    """A network's output. Though it be computed in bfloat16, it comes back in float32."""
+    if not bfloat16:
+        return part(*inputs)
+    with torch.autocast(inputs[0].device.type, torch.bfloat16):
+        return part(*inputs).float()
+
+
+@cache
+def _compiled() -> Callable[..., Tensor]:
+    """One function for every network, so that further folds and seeds are not compiled again."""
+    return torch.compile(at_precision, mode="reduce-overhead")

@@ -16,8 +16,8 @@ from dubio.models.convolution import quickened
 from dubio.models.encoder import Encoder, EncoderSpec
 from dubio.models.finetuned import RECIPE, augmented, pretrained_rate
 from dubio.models.head import Head
-from dubio.models.inference import evaluating, infer
-from dubio.models.network import Network, ParameterGroup
+from dubio.models.inference import evaluating, infer, sent
+from dubio.models.network import Network, ParameterGroup, at_precision
 from dubio.models.recipe import Recipe
 
 if TYPE_CHECKING:
@@ -96,10 +96,10 @@ class Polymers:
     codes: Tensor
     around: Tensor
 
-    def __getitem__(self, samples: Tensor) -> Tensor:
-        """The samples' polymers, on the device that `samples` is on."""
-        around = self.around[samples.cpu()]
-        return laid_out(self.codes[around].to(samples.device).float(), around.to(samples.device) >= 0)
+    def of(self, samples: IntArray, device: torch.device) -> Tensor:
+        """Some samples' polymers. A cohort's codes stay on the host, and only these go to the device."""
+        around = self.around[torch.from_numpy(samples)]
+        return laid_out(sent(self.codes[around], device).float(), sent(around >= 0, device))
 
 
 def laid_out(codes: Tensor, tissue: Tensor) -> Tensor:
@@ -164,11 +164,13 @@ class TnfNetwork(Network):
 
     def alpha_logits(self, cellular: Tensor, polymers: Tensor) -> Tensor:
         """Each tile's logit of α: E_sa's, plus a linear term in the cellular features, which the polymer lacks."""
-        return self.at_precision(self.alpha, polymers) + self.alpha_from_cells(cellular.detach()).flatten()
+        # Its batches are of every size, so it is never compiled.
+        logits = at_precision(self.alpha, polymers, bfloat16=self.in_bfloat16 and self.training)
+        return logits + self.alpha_from_cells(cellular.detach()).flatten()
 
     def cellular(self, inputs: Tensor) -> Tensor:
         """F_c."""
-        return inputs if self.encoder is None else self.at_precision(self.encoder, inputs)
+        return inputs if self.encoder is None else self.as_trained(self.encoder, inputs)
 
     def polymers(self, samples: Samples, rows: IntArray) -> Polymers:
         """The polymers of the samples at `rows`."""
@@ -222,8 +224,9 @@ class TnfNetwork(Network):
         self, function: Callable[[Tensor, Tensor], Tensor], cellular: Tensor, polymers: Polymers, rows: IntArray
     ) -> Tensor:
         with evaluating(self) as device, torch.no_grad():
-            batches = (each.to(device).split(self.prediction_batch) for each in (cellular, torch.from_numpy(rows)))
-            return torch.cat([function(own, polymers[at]).cpu() for own, at in zip(*batches, strict=True)])
+            size = self.prediction_batch
+            batches = zip(cellular.split(size), np.split(rows, range(size, len(rows), size)), strict=True)
+            return torch.cat([function(sent(own, device), polymers.of(at, device)) for own, at in batches]).cpu()
 
 
 def code_side(tile_side: int) -> int:

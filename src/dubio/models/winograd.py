@@ -71,7 +71,9 @@ def _at_points(matrix: Tensor, maps: Tensor, padding: Pair, counts: Pair, window
     return values.flatten(0, 1).transpose(0, 1)
 
 
-def _convolved(maps: Tensor, weight: Tensor, padding: Pair, gradient: Tensor | None = None) -> tuple[Tensor, Tensor | None]:
+def _convolved(
+    maps: Tensor, weight: Tensor, padding: Pair, gradient: Tensor | None = None
+) -> tuple[Tensor, Tensor | None]:
     """The output and, from the same transformed windows, the weight's gradient for this gradient of the output."""
     filters, channels, *kernel = weight.shape
     by = _transforms(tuple(kernel))
@@ -114,7 +116,9 @@ class _Convolve(torch.autograd.Function):
         """The way back is a convolution too, with the kernel reversed, in which maps and gradient change places."""
         (maps, weight), padding, (gradient,) = context.saved_tensors, context.padding, gradients
         full = (weight.shape[2] - 1 - padding[0], weight.shape[3] - 1 - padding[1])
-        for_maps, for_weight = _convolved(gradient, _reversed(weight), full, maps if context.needs_input_grad[1] else None)
+        for_maps, for_weight = _convolved(
+            gradient, _reversed(weight), full, maps if context.needs_input_grad[1] else None
+        )
         return for_maps, None if for_weight is None else _reversed(for_weight), None
 
 

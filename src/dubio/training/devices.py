@@ -44,10 +44,16 @@ def seeded(device: torch.device, seed: int, *purpose: int | str) -> Iterator[Non
 
 @contextmanager
 def advising(device: torch.device) -> Iterator[None]:
-    """Turn a device that runs out of memory into advice."""
+    """Turn a device that runs out of memory, or a failure to compile, into advice."""
     try:
         yield
     except torch.OutOfMemoryError as error:
         raise ShortageError(
             f"{device} ran out of memory. Free it, try --device cpu or, in training, a smaller --batch-size or --size."
         ) from error
+    except RuntimeError as error:
+        # By name, since the compiler takes seconds to import.
+        if not type(error).__module__.startswith(("torch._dynamo", "torch._inductor")):
+            raise
+        cause = str(error).strip().splitlines()[0]
+        raise InputError(f"torch cannot compile the network here ({cause}). Leave out --compile.") from error

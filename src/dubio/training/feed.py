@@ -46,7 +46,8 @@ class Feed:
         parts = [whole[self._ranks.rank :: self._ranks.count] for whole in wholes]
         # All that the epoch needs goes to the device at once: a copy within a step would make the host wait.
         order, sizes = np.concatenate(parts), [len(part) for part in parts]
-        positions, rows = (torch.from_numpy(each).to(self._device).split(sizes) for each in (order, self._rows[order]))
+        both = torch.from_numpy(np.stack([order, self._rows[order]])).to(self._device)
+        positions, indices = (each.split(sizes) for each in both)
         views = self._tensor(draws[order, :-1]).unflatten(1, (2, DRAWS)).transpose(0, 1).split(sizes, dim=1)
         for step, inputs in enumerate(self._inputs(parts, positions, draws[:, -1])):
             # Ranks' gradients are averaged as equals, though their parts of a batch may differ by a sample.
@@ -54,9 +55,10 @@ class Feed:
             yield Batch(
                 stage=self._stage.name,
                 inputs=inputs,
-                targets=self._targets[rows[step]],
-                weights=self._weights[:, rows[step]] * share,
-                indices=rows[step],
+                targets=self._targets[indices[step]],
+                weights=self._weights[:, indices[step]] * share,
+                indices=indices[step],
+                rows=self._rows[parts[step]],
                 draws=views[step],
                 progress=(number + step / self.steps_per_epoch) / self.epochs,
             )

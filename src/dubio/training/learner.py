@@ -84,6 +84,7 @@ class Learner:
             network = blueprint.build()
             network.load_state_dict(self.start, strict=False)
             network.in_bfloat16 = network.heavy and uses_bfloat16(device, settings.precision)
+            network.compiled = settings.compile and not self.cheap
             return network
 
         settings, device = self.settings, find_device(self.settings.device)

@@ -40,6 +40,8 @@ class Settings:
         "auto", or a torch device such as "cpu" or "cuda:1".
     precision
         That of encoders and large networks: "float32", "bfloat16", or "auto" for the faster on this hardware.
+    compile
+        Whether networks, but for heads, train through `torch.compile`. That is meant for long runs on a card.
     """
 
     method: str = "auto"
@@ -59,6 +61,7 @@ class Settings:
     refer: float = 0.1
     device: str = "auto"
     precision: str = "auto"
+    compile: bool = False
 
     def __post_init__(self) -> None:
         choose(dict.fromkeys(PRECISIONS), self.precision, "precision")

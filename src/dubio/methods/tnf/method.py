@@ -9,10 +9,12 @@ from scipy.special import logit
 from torch import Tensor, nn
 
 from dubio import losses
+from dubio.base.arrays import BoolArray
 from dubio.base.errors import InputError
 from dubio.base.seeds import generator
 from dubio.methods.method import Batch, Method, Stage, Step, Task
 from dubio.methods.tnf.guard import Outlined, estimate_roughness, past_margin
+from dubio.models.inference import sent
 from dubio.models.network import Network
 from dubio.models.recipe import Recipe
 from dubio.models.tnf import CODE_STRIDE, Polymers, TnfNetwork, tiles_of
@@ -80,14 +82,14 @@ class Tnf(Method):
         if batch.stage == _PRETRAINING.name:
             return Step({"reconstruction": self.network.autoencoder(_cropped(batch))[None]})
         cellular = self.network.cellular(self.network.augment(batch.inputs, batch.draws[0]))
-        polymers = self._polymers[batch.indices]
+        polymers = self._polymers.of(batch.rows, cellular.device)
         logits = self.network(cellular, polymers)
         # A tile is asked to be what most of it is, as in the paper. Its covered share has served the guard.
         given = batch.given
         alpha, straying = self._alpha(batch, given > 0, cellular, polymers)
         # The loss pushes down whatever is below α, which in an untrained classifier is nearly everything.
         # So it takes over gradually from cross entropy on the labels with α of each moved to the healthy class.
-        one_hot = torch.eye(batch.targets.shape[1]).to(alpha)
+        one_hot = torch.eye(batch.targets.shape[1], device=alpha.device)
         softened = one_hot[given].lerp(one_hot[0], alpha.detach()[:, None])
         return self.step(
             logits,
@@ -101,12 +103,18 @@ class Tnf(Method):
         anchors, deep = self.anchors[batch.indices], self.deep[batch.indices] * outlined
         doubts, straying = anchors.clone(), torch.zeros_like(anchors)
         # E_sa is half of the cost, and its answer counts only past the margin. Batch normalisation needs two tiles.
-        if len(rows := deep.nonzero().flatten()) > 1:
+        if len(chosen := np.flatnonzero(self._past_margin[batch.rows])) > 1:
+            rows = sent(torch.from_numpy(chosen), deep.device)
             logits = self.network.alpha_logits(cellular[rows], polymers[rows])
             # It starts out knowing nothing, so the anchors stand in for it and hand over as training goes on.
             doubts[rows] = anchors[rows].lerp(logits.sigmoid(), batch.progress)
             straying[rows] = nn.functional.binary_cross_entropy_with_logits(logits, anchors[rows], reduction="none")
         return 1 - deep * (1 - doubts), deep * straying
+
+    @cached_property
+    def _past_margin(self) -> BoolArray:
+        """Which tiles are mostly outlined, and in part past the margin."""
+        return np.asarray((self.deep > 0).cpu().numpy() & (self.task.labels.given > 0))
 
     @cached_property
     def _polymers(self) -> Polymers:
@@ -117,5 +125,6 @@ class Tnf(Method):
 def _cropped(batch: Batch) -> Tensor:
     """A part of each tile. The autoencoder is all convolutions, and learns as much from that at far less cost."""
     spare = max(0, batch.inputs.shape[1] - _CROP_PIXELS)
-    top, left = np.rint(batch.draws[0, 0, :2].cpu().numpy() * spare).astype(int)
-    return batch.inputs[:, top : top + _CROP_PIXELS, left : left + _CROP_PIXELS]
+    starts = (batch.draws[0, 0, :2, None] * spare).round().long()
+    down, across = starts + torch.arange(batch.inputs.shape[1] - spare, device=starts.device)
+    return batch.inputs.index_select(1, down).index_select(2, across)

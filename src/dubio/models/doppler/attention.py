@@ -19,7 +19,7 @@ class Layer(nn.TransformerEncoderLayer):
         queries, keys, values = projected.unflatten(-1, (3, attention.num_heads, -1)).permute(2, 0, 3, 1, 4).unbind()
         if first_only:
             tokens, queries = tokens[:, :1], queries[:, :, :1]
-        if rate and tokens.device.type == "cpu":
+        if rate and _draws_slowly(tokens):
             mixed = dropped((queries * attention.head_dim**-0.5 @ keys.mT).softmax(dim=-1), rate) @ values
         else:
             mixed = scaled_dot_product_attention(queries, keys, values, dropout_p=rate)
@@ -30,11 +30,15 @@ class Layer(nn.TransformerEncoderLayer):
 
 def dropped(values: Tensor, rate: float) -> Tensor:
     """Dropout. On a CPU the mask is cut from a long random one, at one of a million places."""
-    if not rate or values.device.type != "cpu":
+    if not rate or not _draws_slowly(values):
         return dropout(values, rate, training=bool(rate))
     start = int(torch.randint(_SPARE_MASK_VALUES, ()))
     mask = _long_mask(values.numel().bit_length(), rate, values.dtype)
     return values * mask[start : start + values.numel()].view(values.shape)
+
+
+def _draws_slowly(values: Tensor) -> bool:
+    return values.device.type == "cpu" and not torch.compiler.is_compiling()
 
 
 @cache

@@ -80,7 +80,7 @@ def expected_seconds(tiles: Tiles, settings: Settings, neighbourhood: int) -> fl
     seconds = reading + encoding + settings.finetune * epochs * (reading + 3 * encoding)
     if settings.method == "tnf":
         coding = _seconds(lambda: network.autoencoder.encode(pixels).cpu())
-        polymers = network.polymers(tiles, rows)[torch.from_numpy(np.tile(rows, 8)).to(device)]
+        polymers = network.polymers(tiles, rows).of(np.tile(rows, 8), device)
         branches = 2 * _seconds(lambda: network.structure(polymers).cpu()) / 8
         neighbours = min(neighbourhood**2, sum(len(part.grid) for part in tiles.parts) / len(tiles))
         seconds += max(1, settings.folds) * (neighbours * (reading + coding) + 3 * epochs * branches)

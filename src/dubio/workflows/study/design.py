@@ -124,6 +124,7 @@ class TrainingSection:
     size: int | None = None
     calibrate: bool = True
     precision: str = "auto"
+    compile: bool = False
 
     def __post_init__(self) -> None:
         if not 0 <= self.balance <= 1:
