@@ -1,5 +1,7 @@
 """The `dubio` program and its list of commands."""
 
+import atexit
+import gc
 import os
 
 import typer
@@ -28,4 +30,5 @@ app.add_typer(slide.app, name="slide")
 def main() -> None:
     """Run the command line."""
     os.environ.update(_HUGE_PAGES | dict(os.environ))
+    atexit.register(gc.freeze)  # Or Python would spend half a second of its exit on torch's objects.
     app(prog_name="dubio")
