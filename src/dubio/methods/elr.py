@@ -34,6 +34,7 @@ class EarlyLearning(Method):
 class EarlyLearningPlus(Method):
     """ELR+: two networks, each held to what the other's weight average believes, and trained with mixup."""
 
+    alters_samples = True
     steps: Tensor
 
     def __init__(self, build: Callable[[], Network], task: Task) -> None:

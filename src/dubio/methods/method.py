@@ -126,11 +126,14 @@ class Method(nn.Module):
         Whether held-out labels, wrong as some are, may rescale its confidence.
     hard
         Whether it knows only each label's most likely class, as the classic baselines do.
+    alters_samples
+        Whether it makes views or mixtures of its own, even for a network that is not otherwise augmented.
     """
 
     penalty_factors: ClassVar[tuple[float, ...]] = (0.02, 0.07, 0.25, 1.0)
     calibrates: ClassVar[bool] = True
     hard: ClassVar[bool] = False
+    alters_samples: ClassVar[bool] = False
 
     def __init__(self, build: Callable[[], Network], task: Task) -> None:
         super().__init__()

@@ -24,6 +24,8 @@ def minimising(loss: Callable[[Tensor, Tensor], Tensor], *, hard: bool = False) 
 class GeneralizedJensenShannon(Method):
     """GJS (Englesson and Azizpour 2021): two views of a sample should agree with the label and with each other."""
 
+    alters_samples = True
+
     def forward(self, batch: Batch) -> Step:
         """The divergence among the label and both views."""
         views = torch.cat([self.network.view(batch.inputs, draws) for draws in batch.draws])

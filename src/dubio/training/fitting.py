@@ -14,7 +14,7 @@ from dubio.labels import Labels
 from dubio.labels.splits import check_trainable, divisible
 from dubio.methods.registry import METHODS
 from dubio.metrics import positive_classes
-from dubio.models.doppler.descriptors import are_doppler_clips
+from dubio.models.doppler.descriptors import are_doppler_clips, described
 from dubio.models.encoder import DEFAULT_FINETUNED, DEFAULT_FROZEN, Encoder
 from dubio.models.head import Projection
 from dubio.models.registry import SIGNAL_NETWORKS, Blueprint
@@ -163,4 +163,6 @@ def signal_plan(samples: Samples, labels: Labels, settings: Settings) -> Plan:
     name = settings.model or ("descriptors" if are_doppler_clips(samples) else "compact")
     choose(SIGNAL_NETWORKS, name, "model for signals")
     shape = {field: value for field, value in asdict(samples.preprocessing).items() if field != "kind"}
+    if name == "descriptors" and not samples.varies and not METHODS[settings.method].alters_samples:
+        samples = described(samples)
     return Plan(Learner(samples, Blueprint(name, {"classes": len(labels.classes), **shape}), settings))

@@ -8,7 +8,7 @@ from scipy.signal import ShortTimeFFT
 from dubio.inputs.signals import SignalPreprocessing, Signals
 from dubio.inputs.spectrogram import spectrogram_db
 from dubio.models.doppler import NETWORKS
-from dubio.models.doppler.descriptors import are_doppler_clips, describe
+from dubio.models.doppler.descriptors import are_doppler_clips, describe, described
 from dubio.models.doppler.spectra import two_sided_power
 from tests.doppler.planting import blood, noise, plant
 
@@ -87,3 +87,11 @@ def test_only_short_signals_in_quadrature_are_doppler_clips():
     flow = blood(0.25, 5600)
     assert judge(flow)
     assert not any([judge(flow, rate=300), judge(flow, rate=None), judge(noise(1400)), judge(flow.real * (1 + 0.5j))])
+
+
+def test_measures_taken_beforehand_give_the_logits_of_the_signals_even_short_ones():
+    arrays = [np.random.default_rng(length).standard_normal((2, length), np.float32) for length in (1400, 700, 1390)]
+    signals, network = Signals([None] * 3, arrays, SignalPreprocessing(2, 1400, 5600)), build("descriptors")
+    torch.nn.init.normal_(network.classifier[1].weight)
+    direct, beforehand = (network.predict(each, np.arange(3)) for each in (signals, described(signals)))
+    np.testing.assert_allclose(beforehand, direct, atol=1e-4)

@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from dubio.inputs import Samples
+from dubio.inputs import Features, Samples
 from dubio.models.doppler.spectra import by_direction
-from dubio.models.doppler.windowed import WindowedNetwork
+from dubio.models.doppler.windowed import WindowedNetwork, windows_of
 from dubio.models.recipe import Recipe
 
 _COUNT = 11
@@ -29,6 +29,10 @@ class DescriptorNetwork(WindowedNetwork):
         super().__init__(length)
         self.classifier = nn.Sequential(nn.BatchNorm1d(_COUNT, eps=1e-2, affine=False), nn.Linear(_COUNT, classes))
         nn.init.zeros_(self.classifier[1].get_parameter("weight"))
+
+    def forward(self, signals: Tensor) -> Tensor:
+        """Logits for signals, or for their (batch, 11) measures."""
+        return super().forward(signals) if signals.ndim == 3 else self.classifier(signals).unsqueeze(0)
 
     def score(self, windows: Tensor) -> Tensor:
         """The logits of each window's measures."""
@@ -75,6 +79,14 @@ def describe(windows: Tensor) -> Tensor:
         "rising": (emphasis * bend * delay).sum(dim=1) / ((sweep + 0.01) * (extent + 0.1)),
     }
     return torch.stack([*(size.log() for size in sizes.values()), *shares.values()], dim=1)
+
+
+def described(signals: Samples) -> Features:
+    """The measures of signals that are no longer than a window, so that training need not take them again."""
+    values, length = np.empty((len(signals), _COUNT), np.float32), signals.preprocessing.length
+    for batch in signals.batches(np.arange(len(signals)), DescriptorNetwork.prediction_batch):
+        values[batch] = describe(windows_of(torch.from_numpy(signals.load(batch)), length)[:, 0]).numpy()
+    return Features(values, source=signals)
 
 
 def are_doppler_clips(samples: Samples) -> bool:

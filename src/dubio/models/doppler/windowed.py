@@ -27,14 +27,9 @@ class WindowedNetwork(Network):
         raise NotImplementedError
 
     def forward(self, signals: Tensor) -> Tensor:
-        """Logits for (batch, channels, time) signals, which are repeated up to a whole number of windows."""
-        if short := -signals.shape[-1] % self.length:
-            times = torch.arange(signals.shape[-1] + short, device=signals.device)
-            signals = signals[..., times % signals.shape[-1]]
-        windows = signals.unflatten(-1, (-1, self.length)).transpose(1, 2).flatten(0, 1)
-        windows = windows - windows.mean(dim=-1, keepdim=True)
-        windows = windows / windows.abs().amax(dim=(1, 2), keepdim=True).clamp(min=1e-20)
-        return torch.unflatten(self.score(windows), 0, (-1, signals.shape[-1] // self.length)).mean(dim=1).unsqueeze(0)
+        """Logits for (batch, channels, time) signals."""
+        windows = windows_of(signals, self.length)
+        return torch.unflatten(self.score(windows.flatten(0, 1)), 0, (-1, windows.shape[1])).mean(dim=1).unsqueeze(0)
 
     def view(self, inputs: Tensor, draws: Tensor) -> Tensor:
         """Each signal shifted in time by up to a twentieth, round its ends."""
@@ -43,3 +38,13 @@ class WindowedNetwork(Network):
     def augment(self, inputs: Tensor, draws: Tensor) -> Tensor:
         """A view, or the inputs as they are."""
         return self.view(inputs, draws) if self.augments else inputs
+
+
+def windows_of(signals: Tensor, length: int) -> Tensor:
+    """(batch, windows, channels, length) values, centred and scaled. Signals are repeated to fill the last."""
+    if short := -signals.shape[-1] % length:
+        times = torch.arange(signals.shape[-1] + short, device=signals.device)
+        signals = signals[..., times % signals.shape[-1]]
+    windows = signals.unflatten(-1, (-1, length)).transpose(1, 2)
+    windows = windows - windows.mean(dim=-1, keepdim=True)
+    return windows / windows.abs().amax(dim=(2, 3), keepdim=True).clamp(min=1e-20)
