@@ -34,3 +34,4 @@ if __name__ == "__main__":
         save_tensors(folder / f"rank{group.rank}.safetensors", {"elr": elr_state(group)})
         for _ in range(2):
             dubio.train(folder / "labels.csv", folder / "run", method="elr", folds=2, epochs=12, batch_size=8)
+    assert not any("gloo" in name.read_text() for name in Path("/proc/self/task").glob("*/comm"))

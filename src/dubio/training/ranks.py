@@ -1,5 +1,6 @@
 """The processes that torchrun starts to train one model together. Alone, a process is rank 0 of 1."""
 
+import importlib
 import inspect
 import os
 from collections.abc import Iterator
@@ -78,6 +79,8 @@ def joined() -> Iterator[Ranks]:
     if distributed.is_initialized():
         yield Ranks.current()
         return
+    # If torch imports this later, it keeps hold of the group, whose threads can then abort the process as it exits.
+    importlib.import_module("torch.distributed.nn")
     if torch.cuda.is_available():
         torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", "0")))
     distributed.init_process_group("cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo")
