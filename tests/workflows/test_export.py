@@ -60,8 +60,11 @@ def test_each_signal_network_gives_the_runs_own_predictions(name):
     for parameter in network.parameters():
         parameter.data += 0.01 * torch.randn_like(parameter)
     run = dubio.Run(("a", "b", "c"), {"kind": "signals", **form}, blueprint, [network], temperature=0.7)
-    length = 500 if name == "compact" else 320
+    length = 503 if name == "compact" else 320
     signals = np.random.default_rng(0).normal(0, 0.1, (3, 2, length)).astype(np.float32)
     signals[..., 100:140] += np.sin(np.arange(40))
+    signals[0, 1] = 0
     expected = run.predict(Signals([None] * 3, list(signals), SignalPreprocessing(**form))).probabilities
-    np.testing.assert_allclose(session(exported(run)[0]).run(None, {"signals": signals})[0], expected, atol=2e-4)
+    model = session(exported(run)[0])
+    np.testing.assert_allclose(model.run(None, {"signals": signals})[0], expected, atol=2e-4)
+    assert np.isfinite(model.run(None, {"signals": 0 * signals})[0]).all()

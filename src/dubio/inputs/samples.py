@@ -66,6 +66,11 @@ class Samples(ABC):
             yield indices[start : start + size]
 
     @property
+    def uniform(self) -> "Samples":
+        """The samples cut to one size, for a quick look at them in full batches."""
+        return self
+
+    @property
     def identities(self) -> IntArray | None:
         """A 64-bit digest of each sample's content, by which copies are known; None where they cannot be."""
         return None

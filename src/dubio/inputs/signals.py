@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,6 @@ from dubio.tables import Table
 MAX_VALUES = 2**25
 
 _BATCH_VALUES = 2**22
-_LENGTHS_PER_WINDOW = 32
 
 
 @dataclass(frozen=True)
@@ -53,24 +53,29 @@ class Signals(FileSamples):
         super().__init__(paths)
         self.preprocessing = preprocessing
         self._signals = signals
-        # Rounded up a little, so that signals of about one length can share a batch.
-        step = -(-preprocessing.length // _LENGTHS_PER_WINDOW)
-        lengths = np.array([signal.shape[1] for signal in signals])
-        self._lengths = lengths + (preprocessing.length - lengths) % step
-        self.varies = bool(lengths.max() > preprocessing.length)
+        self._lengths = np.array([signal.shape[1] for signal in signals])
+        self.varies = bool(self._lengths.max() > preprocessing.length)
+
+    @cached_property
+    def uniform(self) -> "Signals":
+        """The middle window of each signal."""
+        middles = (self._window(index, 0.5) for index in range(len(self)))
+        return Signals(self.paths, list(middles), self.preprocessing)
 
     def load(self, indices: IntArray, draws: FloatArray | None = None) -> Array:
         """One window of each signal where there are draws, and else the whole of it."""
-        length = self.preprocessing.length if draws is not None else self._lengths[indices].max()
-        batch = np.empty((len(indices), self.preprocessing.channels, length), np.float32)
-        for row, index in enumerate(indices):
-            signal = self._signals[index]
-            if draws is None:
-                signal.take(np.arange(length), axis=1, mode="clip", out=batch[row])
-            else:
-                start = int(draws[row] * (max(signal.shape[1] - length, 0) + 1))
-                signal.take(np.arange(start, start + length), axis=1, mode="wrap", out=batch[row])
-        return batch
+        if draws is None:
+            return np.stack([self._signals[index] for index in indices], dtype=np.float32)
+        return np.stack([self._window(index, draws[row]) for row, index in enumerate(indices)], dtype=np.float32)
+
+    def _window(self, index: int, draw: float) -> Array:
+        """A part of a long signal, or a short one repeated."""
+        signal, length = self._signals[index], self.preprocessing.length
+        if signal.shape[1] < length:
+            return signal.take(np.arange(length), axis=1, mode="wrap")
+        spare = signal.shape[1] - length
+        start = min(int(draw * (spare + 1)), spare)
+        return signal[:, start : start + length]
 
     def batches(self, indices: IntArray, size: int) -> Iterator[IntArray]:
         """Signals of one length, so that no prediction depends on its batch."""

@@ -83,7 +83,9 @@ def _examples(run: Run, count: int) -> dict[str, Tensor]:
     """Random input of the run's form, by the names that the model gives its inputs."""
     form, first, random = run.preprocessing, run.networks[0], torch.Generator().manual_seed(count)
     if form["kind"] == "signals":
-        return {"signals": torch.randn(count, form["channels"], form["length"], generator=random) / 10}
+        signals = torch.randn(count, form["channels"], form["length"], generator=random) / 10
+        signals[0, 1:] = 0  # A lead that is off.
+        return {"signals": signals}
     if form["kind"] == "features":
         assert run.projection is not None
         spread = run.projection.deviation.nan_to_num(posinf=0)

@@ -3,6 +3,7 @@
 import math
 import time
 from collections import defaultdict
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -48,7 +49,7 @@ class Loop:
         """Run the stages in order, and return the training curves."""
         stored = self.checkpoint.read_bytes() if self.checkpoint and self.checkpoint.exists() else b""
         place = Checkpoint.parse(self.ranks.told(stored))
-        with advising(self.device), reusing_memory():
+        with advising(self.device), reusing_memory() if self.device.type == "cpu" else nullcontext():
             self.method.to(self.device)
             if place.method:
                 self.method.load_state_dict(place.method)
@@ -121,5 +122,5 @@ def _held_out(method: Method) -> dict[str, float]:
     rows = generator(task.seed, "watched").permutation(np.flatnonzero(unseen.any(axis=0)))[:_WATCHED_ITEMS]
     if not len(rows):
         return {}
-    same = method.network.predict(task.samples, rows).argmax(axis=-1) == task.labels.given[rows]
+    same = method.network.predict(task.samples.uniform, rows).argmax(axis=-1) == task.labels.given[rows]
     return {"held out": float(same.mean(where=unseen[:, rows]))}

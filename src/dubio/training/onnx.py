@@ -18,6 +18,7 @@ require_extra("onnx")
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime  # noqa: E402
+from onnxscript import optimizer  # noqa: E402
 
 
 def traced(module: nn.Module, examples: dict[str, Tensor], output: str, free_axes: dict[int, str]) -> Any:
@@ -30,11 +31,14 @@ def traced(module: nn.Module, examples: dict[str, Tensor], output: str, free_axe
                 input_names=list(examples),
                 output_names=[output],
                 dynamic_shapes=[free_axes] * len(examples),
+                optimize=False,  # It takes a small number for 0, and so drops the guards against dividing by 0.
             )
+            assert program is not None
+            optimizer.fold_constants(program.model)
+            optimizer.remove_unused_nodes(program.model)
     except torch.onnx.OnnxExporterError as error:
         cause = str(error.__cause__ or error).strip().splitlines()[0]
         raise InputError(f"This model cannot be written as ONNX: {cause}") from error
-    assert program is not None
     model = program.model_proto
     for node in model.graph.node:
         node.ClearField("metadata_props")  # Stack traces, with the paths of this machine.

@@ -83,10 +83,10 @@ def describe(windows: Tensor) -> Tensor:
 
 def described(signals: Samples) -> Features:
     """The measures of signals that are no longer than a window, so that training need not take them again."""
-    values, length = np.empty((len(signals), _COUNT), np.float32), signals.preprocessing.length
-    for batch in signals.batches(np.arange(len(signals)), DescriptorNetwork.prediction_batch):
-        values[batch] = describe(windows_of(torch.from_numpy(signals.load(batch)), length)[:, 0]).numpy()
-    return Features(values, source=signals)
+    batches = signals.uniform.batches(np.arange(len(signals)), DescriptorNetwork.prediction_batch)
+    clips = (torch.from_numpy(signals.uniform.load(batch)) for batch in batches)
+    values = [describe(windows_of(each, signals.preprocessing.length)[:, 0]) for each in clips]
+    return Features(torch.cat(values).numpy(), source=signals)
 
 
 def are_doppler_clips(samples: Samples) -> bool:

@@ -45,6 +45,6 @@ def windows_of(signals: Tensor, length: int) -> Tensor:
     if short := -signals.shape[-1] % length:
         times = torch.arange(signals.shape[-1] + short, device=signals.device)
         signals = signals[..., times % signals.shape[-1]]
-    windows = signals.unflatten(-1, (-1, length)).transpose(1, 2)
+    windows = torch.unflatten(signals, -1, (-1, length)).transpose(1, 2)
     windows = windows - windows.mean(dim=-1, keepdim=True)
     return windows / windows.abs().amax(dim=(2, 3), keepdim=True).clamp(min=1e-20)
