@@ -12,10 +12,13 @@ from torch import Tensor, nn
 from dubio.base.arrays import Array
 from dubio.base.errors import InputError
 from dubio.models.encoder import Encoder
-from dubio.models.freezing import LEAST_COSINE, least_cosine
+from dubio.models.freezing import LEAST_COSINE, folded, least_cosine
 from dubio.training.onnx import quiet, session, traced
 
 EXAMPLES = 24
+
+# The axis of a weight along which its outputs lie.
+_CHANNEL_AXES = {"Conv": 0, "Gemm": 0, "MatMul": 1}
 
 
 class Int8Encoder(Encoder):
@@ -44,7 +47,8 @@ class Int8Encoder(Encoder):
 def _quantised(encoder: Encoder, images: list[Tensor]) -> bytes:
     from onnxruntime.quantization import QuantType, quantize_static
 
-    model, feeds = traced(encoder, {"pixels": torch.stack(images[:1] * 2)}, "features", {0: "batch"}), iter(images)
+    pair, feeds = torch.stack(images[:1] * 2), iter(images)
+    model = traced(folded(encoder, pair), {"pixels": pair}, "features", {0: "batch"})
     reader = SimpleNamespace(get_next=lambda: next(({"pixels": image[None].numpy()} for image in feeds), None))
     with tempfile.TemporaryDirectory() as folder, quiet():
         quantize_static(
@@ -53,12 +57,27 @@ def _quantised(encoder: Encoder, images: list[Tensor]) -> bytes:
             reader,
             op_types_to_quantize=["Conv", "Gemm", "MatMul", "Add", "Relu", "MaxPool"],
             per_channel=True,
-            # Without VNNI instructions, the sum of two products of full 8-bit values would overflow.
-            reduce_range=not any(has for name, has in torch.cpu.get_capabilities().items() if name.endswith("_vnni")),
             activation_type=QuantType.QUInt8,
             weight_type=QuantType.QInt8,
+            extra_options={"TensorQuantOverrides": _seven_bit_weights(model.graph)},
         )
         return path.read_bytes()
+
+
+def _seven_bit_weights(graph: Any) -> dict[str, list[dict[str, object]]]:
+    """Without VNNI instructions, the sum of two products of large 8-bit values overflows.
+
+    After a ReLU most values are small, and a weight's eighth bit gains more than a rare overflow loses.
+    """
+    if any(has for name, has in torch.cpu.get_capabilities().items() if name.endswith("_vnni")):
+        return {}
+    rectified = {node.output[0] for node in graph.node if node.op_type in ("Relu", "MaxPool")}
+    weights = {each.name for each in graph.initializer}
+    return {
+        node.input[1]: [{"axis": _CHANNEL_AXES[node.op_type], "reduce_range": True}]
+        for node in graph.node
+        if node.op_type in _CHANNEL_AXES and node.input[1] in weights and node.input[0] not in rectified
+    }
 
 
 @lru_cache(maxsize=2)
