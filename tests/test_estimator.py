@@ -44,3 +44,22 @@ def test_label_errors_come_first_and_in_the_callers_own_values(by_probabilities)
 def test_bad_labels_are_named(y, message):
     with pytest.raises(dubio.InputError, match=message):
         dubio.find_label_errors(np.eye(4), y)
+
+
+@pytest.mark.parametrize("form", [object, float, "Int64"])
+def test_unlabelled_samples_are_neither_fitted_nor_scored(form):
+    values, _, truth = clusters(90)
+    y = pd.Series([None] * 30 + truth[30:].tolist(), dtype=form)
+    model = dubio.Classifier(model="linear").fit(values, y)
+    assert model.classes_.tolist() == [0, 1, 2]
+    assert model.score(values, y) == (model.predict(values) == truth)[30:].mean() > 0.9
+    assert model.score(values, truth) > 0.9
+
+
+def test_a_saved_model_finds_its_features_by_name(tmp_path):
+    values, _, truth = clusters(90)
+    frame = pd.DataFrame(values).add_prefix("f")
+    model = dubio.Classifier(model="linear").fit(frame, truth)
+    model.run_.save(str(tmp_path / "run"))
+    predictions = dubio.predict(tmp_path / "run", features=frame.iloc[:, ::-1])
+    np.testing.assert_allclose(predictions.filter(like="p_"), model.predict_proba(frame), atol=1e-6)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
@@ -73,7 +74,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         if y is None:
             raise ValueError("Classifier requires y to be passed, but the target y is None.")
-        samples = Features(validate_data(self, X, dtype=np.float32, ensure_min_samples=2))
+        values = validate_data(self, X, dtype=np.float32, ensure_min_samples=2)
+        samples = Features(values, tuple(getattr(self, "feature_names_in_", ())))
         labels, self.classes_ = labels_from_arrays(_without_column_axis(y), len(samples), groups, weights)
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
@@ -96,11 +98,15 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray(self.classes_[chosen])
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The accuracy; a soft label counts as its most likely class."""
-        if np.ndim(y) == 2 and np.shape(y)[1] > 1:
-            labels, classes = labels_from_arrays(y, len(np.asarray(y)))
-            y = (classes if isinstance(y, pd.DataFrame) else self.classes_)[labels.given]
-        return float(super().score(X, y, sample_weight))
+        """The accuracy on the samples that have a label. A soft one counts as its most likely class."""
+        predicted = self.predict(X)
+        labels, classes = labels_from_arrays(_without_column_axis(y), len(predicted), weights=sample_weight)
+        if np.ndim(y) == 2 and np.shape(y)[1] > 1 and not isinstance(y, pd.DataFrame):
+            classes = self.classes_
+        known = labels.labelled
+        return float(
+            accuracy_score(classes[labels.given[known]], predicted[known], sample_weight=labels.weights[known])
+        )
 
 
 def _without_column_axis(y: ArrayLike) -> ArrayLike:

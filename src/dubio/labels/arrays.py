@@ -16,7 +16,7 @@ def labels_from_arrays(
 ) -> tuple[Labels, Array]:
     """The labels of `count` items, and the classes as the caller's own values.
 
-    `y` holds class names, with None for an unlabelled item, or (count, classes) scores or vote counts.
+    `y` holds class names, with None or NaN for an unlabelled item, or (count, classes) scores or vote counts.
     """
     values = _with_length(y, count, "y")
     if values.ndim == 1:
@@ -38,13 +38,15 @@ def labels_from_arrays(
 
 
 def _from_names(values: Array) -> tuple[FloatArray, Array]:
-    if values.dtype.kind == "f":
-        _refuse(~np.isfinite(values), "y is NaN or infinite")
-        if (values != values.round()).any():
-            raise InputError("Unknown label type: y is continuous. Give class names, or a column of scores for each.")
     known = ~pd.isna(values)
+    # None among numbers makes objects of them all.
+    given = (
+        pd.Series(values[known], dtype=object).infer_objects().to_numpy() if values.dtype == object else values[known]
+    )
+    if given.dtype.kind == "f" and (np.isinf(given) | (given != given.round())).any():
+        raise InputError("Unknown label type: y is continuous. Give class names, or a column of scores for each.")
     try:
-        classes, codes = np.unique(values[known], return_inverse=True)
+        classes, codes = np.unique(given, return_inverse=True)
     except TypeError as error:
         raise InputError("Unknown label type: y mixes text and numbers.") from error
     if len(classes) > MAX_CLASSES:

@@ -16,6 +16,7 @@ from dubio.base.errors import InputError
 from dubio.base.files import read_json, write_json
 from dubio.base.version import __version__
 from dubio.inputs import Features, Samples
+from dubio.labels.labels import numbered
 from dubio.models.encoder import Encoder, EncoderSpec
 from dubio.models.head import Projection
 from dubio.models.network import Network
@@ -96,7 +97,7 @@ class Run:
         where, rows = find_device(device), np.arange(len(samples))
         with advising(where):
             log_p = averaged([network.to(where) for network in self.networks], self.prepared(samples, device), rows)
-        items = rows.astype(str).astype(object) if items is None else items
+        items = numbered(len(rows)) if items is None else items
         probabilities = tempered(log_p, self.temperature)
         return Predictions(items, self.classes, probabilities, np.zeros(len(rows), bool), self.decision)
 
@@ -106,10 +107,10 @@ class Run:
             samples = embed(self.encoder, samples, find_device(device), precision=self.precision)
         return samples if self.projection is None else projected(self.projection, samples)
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `run.json` and `model.safetensors`."""
         weights = {name: module.state_dict() for name, module in self._modules().items()}
-        save_tensors(folder / WEIGHTS, weights | {"training": {"seen": torch.tensor(self.seen)}})
+        save_tensors(Path(folder, WEIGHTS), weights | {"training": {"seen": torch.tensor(self.seen)}})
         description = {
             "format_version": FORMAT,
             "classes": self.classes,
@@ -126,7 +127,7 @@ class Run:
             "networks": len(self.networks),
             "network": asdict(self.blueprint),
         }
-        write_json(folder / DESCRIPTION, description)
+        write_json(Path(folder, DESCRIPTION), description)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Self:
