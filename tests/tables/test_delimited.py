@@ -40,7 +40,9 @@ def test_cells_with_one_hash_stay_apart(tmp_path, monkeypatch):
     assert table.coded("label")[1].tolist() == ["malignant", "benign"]
 
 
-@pytest.mark.parametrize(("cell", "number"), [("1e-3", 0.001), ("", np.nan), ("NA", np.nan), ("50%", 0.5)])
+@pytest.mark.parametrize(
+    ("cell", "number"), [(f"{1.25e-18:.20f}", 1.25e-18), ("", np.nan), ("NA", np.nan), ("50%", 0.5)]
+)
 def test_a_late_score_may_be_typed_in_any_way(tmp_path, cell, number):
     table = long_table(tmp_path, "item,p_gas", "{0},0.{0}", ",", f"last,{cell}", "short")
     np.testing.assert_equal(table.numbers("p_gas")[[125, -2, -1]], [0.125, number, np.nan])

@@ -49,6 +49,7 @@ def test_a_workbook_with_a_title_keeps_its_row_numbers(tmp_path):
         ("", "is empty"),
         ("item,label\n", "no rows"),
         ("item,label\na,Gefäß\n".encode("cp1252"), "not UTF-8"),
+        ("item,weight\na,0.\0\0\0", "is damaged"),
         ("item,label,Label\na,b,c\n", "2 columns called 'label'"),
         ("item,label\na,b\nc,d,e\n", "line 3"),
     ],

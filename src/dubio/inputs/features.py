@@ -19,7 +19,7 @@ from dubio.tables import Table, read_table
 from dubio.tables.names import tidy_name
 from dubio.tables.reading import TableSource
 
-ArraySource = TableSource | Array
+ArraySource = TableSource | Table | Array
 
 # A sorted output's column that says where each item stood, so that it still pairs up with its features.
 INPUT_ROW = "input_row"
@@ -77,7 +77,7 @@ def read_features(source: ArraySource, sheet: Sheet, like: FeaturePreprocessing 
     if is_array(source):
         values, names = read_rows(source, sheet, "features"), tuple[str, ...]()
     else:
-        table = read_table(source, _NEVER_FEATURES, measures=True)  # type: ignore[arg-type]
+        table = feature_table(source)
         names = (like and like.names) or _feature_columns(table, sheet)
         values = read_columns(table, names, sheet)
     if like and values.shape[1] != like.count:
@@ -85,11 +85,16 @@ def read_features(source: ArraySource, sheet: Sheet, like: FeaturePreprocessing 
     return Features(values, names)
 
 
+def feature_table(source: ArraySource) -> Table:
+    """The table in a source that is no array."""
+    return source if isinstance(source, Table) else read_table(source, _NEVER_FEATURES, measures=True)  # type: ignore[arg-type]
+
+
 def is_array(source: ArraySource) -> bool:
     """Whether the source is an array or an .npy file, rather than a table."""
     if isinstance(source, str | os.PathLike):
         return Path(source).suffix.lower() == ".npy"
-    return not isinstance(source, pd.DataFrame)
+    return not isinstance(source, pd.DataFrame | Table)
 
 
 def load_array(path: Path) -> Array:
@@ -131,27 +136,31 @@ def read_rows(source: ArraySource, sheet: Sheet, what: str) -> FloatArray:
 
 
 def read_columns(table: Table, names: tuple[str, ...], sheet: Sheet) -> FloatArray:
-    """Each item's numbers in a second table, matched by its `item` or `path` column, or else in order."""
-    key = next((name for name in ("item", "path") if name in table), None)
-    if key is None:
-        table = table.take(_in_order(len(table), table.source, sheet))
-    else:
-        keys = pd.Index(table.text(key))
-        for row in np.flatnonzero(keys.duplicated())[:1]:
-            raise table.error(row, f"{keys[row]} has an earlier row too. Keep one of them.")
-        wanted = sheet.table.text(key) if key in sheet.table else sheet.labels.items
-        rows = keys.get_indexer(pd.Index(wanted))
-        if key == "path" and (rows < 0).any():
-            # An output table's paths start from its own folder, and its items keep the names that they had.
-            rows = np.where(rows < 0, keys.get_indexer(pd.Index(sheet.labels.items)), rows)
-        for item in np.flatnonzero(rows < 0)[:1]:
-            raise sheet.table.error(item, f"{key} {wanted[item]} has no row in {table.source}.")
-        table = table.take(rows)
+    """Each item's numbers in a second table."""
+    table = matched(table, sheet)
     with np.errstate(over="ignore"):
         values = np.stack([table.numbers(name) for name in names], axis=1, dtype=np.float32)
     for row, column in np.argwhere(~np.isfinite(values))[:1]:
         raise table.error(row, f"{names[column]} is empty, NaN or infinite. Fill it in or drop the item.")
     return values
+
+
+def matched(table: Table, sheet: Sheet) -> Table:
+    """Each item's row of a second table, by its `item` or `path` column, or else in order."""
+    key = next((name for name in ("item", "path") if name in table), None)
+    if key is None:
+        return table.take(_in_order(len(table), table.source, sheet))
+    keys = pd.Index(table.text(key))
+    for row in np.flatnonzero(keys.duplicated())[:1]:
+        raise table.error(row, f"{keys[row]} has an earlier row too. Keep one of them.")
+    wanted = sheet.table.text(key) if key in sheet.table else sheet.labels.items
+    rows = keys.get_indexer(pd.Index(wanted))
+    if key == "path" and (rows < 0).any():
+        # An output table's paths start from its own folder, and its items keep the names that they had.
+        rows = np.where(rows < 0, keys.get_indexer(pd.Index(sheet.labels.items)), rows)
+    for item in np.flatnonzero(rows < 0)[:1]:
+        raise sheet.table.error(item, f"{key} {wanted[item]} has no row in {table.source}.")
+    return table.take(rows)
 
 
 def _feature_columns(table: Table, sheet: Sheet) -> tuple[str, ...]:

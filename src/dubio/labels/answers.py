@@ -14,6 +14,9 @@ from dubio.tables.column import Column
 from dubio.tables.names import name_key, tidy_name
 from dubio.tables.reading import CLASS_PREFIXES
 
+# What goes before `p_<class>`: for a model's scores where they are carried along, and for the labels' beside a model's.
+_MODELS, _SET_ASIDE = "model_", "given_"
+
 
 @dataclass(frozen=True)
 class Answers:
@@ -39,18 +42,34 @@ class Answers:
 
 def class_columns(table: Table) -> list[str]:
     """The columns that hold an expert's scores or, failing those, vote counts."""
-    # Beside `predicted` the scores are a model's. Only an audit, which starts with `given`, carries the input's own.
-    order = {name: at for at, name in enumerate(table.columns)}
-    predictions = "predicted" in order and order["predicted"] < order.get("given", len(order))
-    for prefix in ("n_",) if predictions else CLASS_PREFIXES:
+    for prefix in ("n_",) if _has_predictions(table) else CLASS_PREFIXES:
         # One such column alone, like p_value, is no distribution.
         if len(found := [name for name in table.columns if name.startswith(prefix) and name[2:]]) > 1:
             return found
     return []
 
 
+def under_predictions(table: Table) -> Table:
+    """A table's columns as they follow new predictions: less an earlier model's, and with its own scores set aside."""
+    table = table.without([name for name in table.columns if name.startswith(f"{_MODELS}p_")])
+    return table.renamed({name: _SET_ASIDE + name for name in table.columns if name.startswith("p_")})
+
+
+def _has_predictions(table: Table) -> bool:
+    """Whether `p_<class>` are a model's. An audit starts with `given`, and its `predicted` comes without scores."""
+    order = {name: at for at, name in enumerate(table.columns)}
+    renamed = any(name.startswith(f"{_MODELS}p_") for name in order)
+    return "predicted" in order and order["predicted"] < order.get("given", len(order)) and not renamed
+
+
 def with_class_columns(table: Table) -> Table:
-    """The table with headers such as "P gas" spelled `p_gas`, where they name classes and not, say, the P wave."""
+    """The table with `p_<class>` for its labels' scores alone, so that no output passes a model's off as labels.
+
+    Headers such as "P gas" count where they name classes and not, say, the P wave.
+    """
+    if _has_predictions(table):
+        own = {name: name.removeprefix(_SET_ASIDE) for name in table.columns if name.startswith(f"{_SET_ASIDE}p_")}
+        return table.renamed(own | {name: _MODELS + name for name in table.columns if name.startswith("p_")})
     spaced = {name: f"{name[0].lower()}_{name[2:]}" for name in table.columns if re.match(r"[pPnN][ .-]\S", name)}
     if len(spaced) < 2 or class_columns(table) or "label" not in table:
         return table

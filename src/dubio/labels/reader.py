@@ -3,13 +3,14 @@
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from dubio.base.arrays import FloatArray, IntArray, TextArray
 from dubio.base.errors import InputError
-from dubio.labels.answers import Answers, class_columns, read_answers, with_class_columns
+from dubio.labels.answers import Answers, class_columns, read_answers, under_predictions, with_class_columns
 from dubio.labels.columns import ROLES, Columns
 from dubio.labels.folders import read_folder
 from dubio.labels.labels import Labels, Votes, normalised, numbered
@@ -45,7 +46,19 @@ class Sheet:
 
     def beside(self, frame: pd.DataFrame, to: Path) -> pd.DataFrame:
         """A frame with a row for each item, followed by the table's other columns, for the folder `to`."""
-        return pd.concat([frame.reset_index(drop=True), self.table.carried(to, without=frame.columns)], axis=1)
+        table = under_predictions(self.table) if "predicted" in frame and "given" not in frame else self.table
+        return pd.concat([frame.reset_index(drop=True), table.carried(to, without=frame.columns)], axis=1)
+
+    def grouped_by(self, other: Table) -> Self:
+        """With the patients and the split that another table of the same items has, where this one has none."""
+        lacking = [
+            name for name, own in (("patient", self.labels.patients), ("split", self.labels.split)) if own is None
+        ]
+        if not (taken := {name: Column.from_codes(*other.names(name)) for name in lacking if name in other}):
+            return self
+        table = replace(self.table, cells={**self.table.cells, **taken})
+        blamed = replace(table, source=other.source, row_numbers=other.row_numbers)
+        return replace(self, labels=_grouped(self.labels, blamed), table=table)
 
 
 def read_labels(source: LabelSource, columns: Columns | None = None, *, required: bool = True) -> Sheet:
@@ -54,7 +67,7 @@ def read_labels(source: LabelSource, columns: Columns | None = None, *, required
     Unless `required`, a table with no labels is read too: its items are all unlabelled.
     """
     columns = columns or Columns()
-    table = with_class_columns(_open(source, columns))
+    table = _open(source, columns)
     item_of_row, items = _identify(table)
     firsts = first_rows(item_of_row)
     answers = read_answers(table, columns)
@@ -76,19 +89,18 @@ def read_labels(source: LabelSource, columns: Columns | None = None, *, required
     votes = Votes(answer_items, annotator, answers.label, amounts, annotators)
 
     by_item = _by_item(table, item_of_row, firsts)
-    patients = _read_patients(by_item)
     labels = Labels(
         items=items,
         classes=answers.classes,
         distributions=normalised(votes.counts(len(items), len(answers.classes))),
         weights=weights,
-        patients=None if patients is None else patients.text,
-        split=_read_split(by_item, patients),
         votes=votes if votes.named or answers.counted else None,
         ordered=bool(columns.order),
     )
     own_names = (*columns.renamed.values(), *columns.raters, *class_columns(table))
-    return Sheet(labels, by_item, label_columns=(*(role for role in ROLES if role in table), *own_names))
+    return Sheet(
+        _grouped(labels, by_item), by_item, label_columns=(*(role for role in ROLES if role in table), *own_names)
+    )
 
 
 def read_items(source: LabelSource, columns: Columns | None = None) -> Sheet:
@@ -103,11 +115,10 @@ def read_items(source: LabelSource, columns: Columns | None = None) -> Sheet:
 
 
 def _open(source: LabelSource, columns: Columns) -> Table:
-    if isinstance(source, Table):
-        return source
     if isinstance(source, str | os.PathLike) and Path(source).is_dir():
         return read_folder(Path(source))
-    return read_table(source, [*ROLES, *(name.casefold() for name in columns.raters)], columns.renamed)
+    known = [*ROLES, *(name.casefold() for name in columns.raters)]
+    return with_class_columns(source if isinstance(source, Table) else read_table(source, known, columns.renamed))
 
 
 def _identify(table: Table) -> tuple[IntArray, TextArray]:
@@ -176,6 +187,11 @@ def _agreed(table: Table, column: str, item_of_row: IntArray, firsts: IntArray) 
         own, earlier = names[codes[row]], names[codes[source[item_of_row[row]]]]
         raise table.error(row, f"{column} is {own}, but an earlier row of the same item has {earlier}.")
     return Column.from_codes(codes[source], names)
+
+
+def _grouped(labels: Labels, by_item: Table) -> Labels:
+    patients = _read_patients(by_item)
+    return replace(labels, patients=None if patients is None else patients.text, split=_read_split(by_item, patients))
 
 
 def _read_patients(table: Table) -> Column | None:

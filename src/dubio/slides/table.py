@@ -79,7 +79,7 @@ def read_slide_table(source: SlideSource, columns: Columns | None = None, mpp: f
     outlines = table.paths("outlines") if "outlines" in table else [None] * len(table)
     mpps = _resolutions(table, mpp)
 
-    graded = table.without(set(table.columns) - {"label", "patient", "split", "weight"}).with_text(item=names)
+    graded = table.only("label", "patient", "split", "weight").with_text(item=names)
     labels = read_labels(graded, Columns(order=columns.order), required=False).labels
     grades = np.array([*labels.classes, ""], dtype=object)[labels.given] if labels.classes else [""] * len(table)
     rows = zip(range(len(table)), names, _stems(paths), paths, outlines, mpps, grades, strict=True)

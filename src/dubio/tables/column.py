@@ -27,15 +27,14 @@ class Column:
     """
 
     cells: Array
+    _coded: tuple[IntArray, TextArray] | None = None
 
     @classmethod
     def from_codes(cls, codes: IntArray, values: Sequence[str] | TextArray) -> Self:
         """The clean `values` at these positions, of which -1 is an empty cell."""
         merged, distinct = pd.factorize(np.array([*values, ""], dtype=object))
         codes, order = _factorised(merged[codes])
-        column = cls(distinct[order][codes])
-        vars(column)["coded"] = codes, distinct[order]
-        return column
+        return cls(distinct[order][codes], (codes, distinct[order]))
 
     @classmethod
     def of(cls, series: "pd.Series[Any]") -> Self:
@@ -43,7 +42,8 @@ class Column:
         if isinstance(series.dtype, np.dtype) and series.dtype.kind in "iuf":
             return cls(series.to_numpy(copy=True))
         codes, values = pd.factorize(series)
-        return cls(np.array([*values.astype(str), ""], dtype=object)[codes])
+        spelled = map(str, values) if values.dtype == object else values.astype(str)
+        return cls(np.array([*spelled, ""], dtype=object)[codes])
 
     @property
     def numeric(self) -> bool:
@@ -67,6 +67,8 @@ class Column:
     @cached_property
     def coded(self) -> tuple[IntArray, TextArray]:
         """A code for each cell, and the distinct cells in order of appearance, without the spaces around them."""
+        if self._coded:
+            return self._coded
         if self.numeric:
             codes, numbers = _factorised(self.cells)
             spelled = _objects(list(map(str, numbers if numbers.dtype.kind == "f" else numbers.tolist())))

@@ -14,6 +14,8 @@ from dubio.tables.column import WORD_BYTES
 SAMPLED_ROWS = 1000
 _SPARE_BYTES = 4
 _MOST_BYTES = 128
+# Before 3.1, pandas must be asked not to drop the last digits of a long number.
+_EXACT = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}
 
 
 def read_delimited(
@@ -27,7 +29,7 @@ def read_delimited(
     def read(**options: Any) -> pd.DataFrame:
         file.seek(0)
         form = {"sep": delimiter, "skiprows": header, "skip_blank_lines": False, "skipinitialspace": True}
-        return pd.read_csv(file, keep_default_na=False, **form, **options)  # type: ignore[call-overload,no-any-return]
+        return pd.read_csv(file, keep_default_na=False, **form, **_EXACT, **options)  # type: ignore[call-overload,no-any-return]
 
     def whole(forms: dict[int, Any], **options: Any) -> dict[int, Array]:
         gaps = {at: [""] for at, form in forms.items() if form is float}

@@ -11,23 +11,30 @@ MAX_ROWS = 50_000_000
 MAX_COLUMNS = 100_000
 MAX_SHEET_CELLS = 100_000_000
 
+_FIRST_SHEET = "xl/worksheets/sheet1.xml"
 # Not a cell that is only formatted, whose element is empty.
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>(?!</c>)')
 
 
 def check_size(path: Path) -> None:
-    """Refuse a file of too many bytes or rows. A workbook counts as it would unpack."""
+    """Refuse a file of too many bytes. A workbook counts as it would unpack."""
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             _check_bytes(path, sum(part.file_size for part in archive.infolist()))
-            for name in archive.namelist():
-                if name.startswith("xl/worksheets/sheet"):
-                    _check_reach(path, archive.read(name))
+            if _FIRST_SHEET in archive.namelist():
+                _check_reach(path, archive.read(_FIRST_SHEET))
         return
-    _check_bytes(path, size := path.stat().st_size)
-    if size > MAX_ROWS:
-        with path.open("rb") as file:
-            if sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b"")) > MAX_ROWS:
+    _check_bytes(path, path.stat().st_size)
+
+
+def check_text(path: Path) -> None:
+    """Refuse a text file of too many rows, or one with zero bytes, at which a parser would cut cells short."""
+    counting, rows = path.stat().st_size > MAX_ROWS, 0
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            if b"\0" in block:
+                raise InputError(f"{path} is damaged, or is not UTF-8 text. Save it as 'CSV UTF-8' or as xlsx.")
+            if counting and (rows := rows + block.count(b"\n")) > MAX_ROWS:
                 raise InputError(f"{path} has more than {MAX_ROWS:,} rows, the limit for a table.")
 
 

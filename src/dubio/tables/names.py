@@ -5,6 +5,7 @@ import unicodedata
 
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 _INVISIBLE = dict.fromkeys([0, 0x200B, 0xFEFF])
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 
 
 def tidy_name(name: str) -> str:
@@ -20,9 +21,10 @@ def name_key(name: str) -> str:
 
     Examples
     --------
-    >>> name_key("Solid ") == name_key("solid") and name_key("1.0") == name_key("1")
+    >>> name_key("Solid. ") == name_key("ｓｏｌｉｄ") and name_key("1.0") == name_key("1")
     True
     """
-    name = tidy_name(name)
+    name = tidy_name(name if name.isascii() else name.translate(_FULL_WIDTH))
+    name = name.removesuffix(".") or name
     # One-letter codes differ by case: in ECG beat labels, A and a are two classes.
     return name if len(name) == 1 else name.casefold()

@@ -18,7 +18,7 @@ from dubio.base.errors import InputError
 from dubio.base.files import require_file
 from dubio.tables.column import Column
 from dubio.tables.delimited import read_delimited
-from dubio.tables.limits import MAX_COLUMNS, check_size
+from dubio.tables.limits import MAX_COLUMNS, check_size, check_text
 from dubio.tables.table import Table, named
 
 TableSource = str | os.PathLike[str] | pd.DataFrame
@@ -90,6 +90,7 @@ def _read_file(path: Path, markers: set[str], measures: bool) -> Table:
         if path.suffix.lower() in _SPREADSHEETS:
             delimiter, (header, names, columns) = "", _read_sheet(path, markers)
         else:
+            check_text(path)
             with path.open(encoding="utf-8-sig") as file:
                 delimiter, header = _find_form(file, markers)
                 names, columns = read_delimited(file, delimiter, header, is_measure)

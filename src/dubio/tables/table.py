@@ -67,12 +67,16 @@ class Table:
     @property
     def content(self) -> object:
         """The names and the cells, for a fingerprint."""
-        return list(self.cells.items())
+        return [(name, column.cells) for name, column in self.cells.items()]
 
     def take(self, rows: IntArray | BoolArray) -> Self:
         """Some of the rows."""
         cells = {name: column.take(rows) for name, column in self.cells.items()}
         return replace(self, cells=cells, row_numbers=self.row_numbers[rows])
+
+    def only(self, *columns: str) -> Self:
+        """Those of the columns that it has."""
+        return self.without(set(self.cells) - set(columns))
 
     def without(self, columns: Collection[str]) -> Self:
         """The other columns."""

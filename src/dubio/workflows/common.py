@@ -1,10 +1,10 @@
 """The steps that the table commands share."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from dubio.audit import Audit
 from dubio.base.arrays import IntArray, TextArray
 from dubio.base.errors import InputError
 from dubio.inputs import ArraySource, Reading, Samples, read_samples
-from dubio.inputs.features import INPUT_ROW
+from dubio.inputs.features import INPUT_ROW, feature_table, is_array, matched
 from dubio.labels import Columns, Labels, LabelSource, Sheet, read_labels
 from dubio.labels.answers import class_columns
 from dubio.labels.splits import check_trainable, divisible
@@ -37,14 +37,28 @@ class Data:
     @classmethod
     def read(cls, table: LabelSource, features: ArraySource | None, columns: Columns | None, reading: Reading) -> Self:
         """Read them, and mark identical samples so that no split separates them."""
-        sheet = read_labels(table, columns)
-        samples = read_samples(sheet, features, reading)
+        sheet, samples = read_labelled(table, features, columns, reading)
         sheet = replace(sheet, labels=replace(sheet.labels, copies=copies_among(samples)))
         return cls(sheet, samples, files_among(table, features))
 
     def job(self, command: str, products: Sequence[str], *options: object) -> Job:
         """A job that depends on these data and options."""
         return Job(command, (sheet_content(self.sheet), self.samples.fingerprint, options), products, self.files)
+
+
+def read_labelled(
+    table: LabelSource,
+    features: ArraySource | None,
+    columns: Columns | None,
+    reading: Reading,
+    like: Mapping[str, Any] | None = None,
+) -> tuple[Sheet, Samples]:
+    """A label table and its samples. Patients and a split count too where only a table of features names them."""
+    sheet = read_labels(table, columns)
+    if features is not None and not is_array(features):
+        features = feature_table(features)
+        sheet = sheet.grouped_by(matched(features.only("item", "path", "patient", "split"), sheet))
+    return sheet, read_samples(sheet, features, reading, like)
 
 
 def check_auditable(labels: Labels, settings: Settings) -> None:

@@ -8,13 +8,13 @@ from dubio import metrics
 from dubio.base.arrays import BoolArray
 from dubio.base.errors import InputError, listing
 from dubio.base.files import write_json
-from dubio.inputs import ArraySource, Reading, read_samples
-from dubio.labels import Columns, Labels, LabelSource, read_labels
+from dubio.inputs import ArraySource, Reading
+from dubio.labels import Columns, Labels, LabelSource
 from dubio.report import Findings, write_report
 from dubio.results import Output, Workspace, produce
 from dubio.tables import Table
 from dubio.tables.names import name_key
-from dubio.workflows.common import Data, Folder, files_among, groups_by, is_simulated
+from dubio.workflows.common import Data, Folder, files_among, groups_by, is_simulated, read_labelled
 
 PRODUCTS = ("metrics.json", "predictions.csv", "report.html")
 
@@ -69,9 +69,8 @@ def evaluate(
             device=device,
             overwrite=overwrite,
         )
-    sheet = read_labels(table, columns)
+    sheet, samples = read_labelled(table, features, columns, Reading(sample_rate=sample_rate), model.preprocessing)
     labels = _over_classes(sheet.labels, model.classes, model.ordered)
-    samples = read_samples(sheet, features, Reading(sample_rate=sample_rate), like=model.preprocessing)
     groups = groups_by(sheet.table, by)
     positive = positive or model.settings.get("positive", ())
     metrics.positive_classes(labels.classes, positive)
