@@ -46,7 +46,7 @@ class Network(nn.Module):
 
     def __call__(self, *inputs: Tensor) -> Tensor:
         """The logits."""
-        return self.as_trained(self.forward, *inputs)
+        return self.as_trained(super().__call__, *inputs)
 
     def as_trained(self, part: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
         """The output of a part of it, which is in bfloat16 and compiled if it is training so."""

@@ -112,6 +112,7 @@ class _Convolve(torch.autograd.Function):
         return _convolved(maps, weight, padding)[0].detach()
 
     @staticmethod
+    @torch.autograd.function.once_differentiable
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor | None, None]:
         """The way back is a convolution too, with the kernel reversed, in which maps and gradient change places."""
         (maps, weight), padding, (gradient,) = context.saved_tensors, context.padding, gradients

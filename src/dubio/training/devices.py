@@ -55,5 +55,5 @@ def advising(device: torch.device) -> Iterator[None]:
         # By name, since the compiler takes seconds to import.
         if not type(error).__module__.startswith(("torch._dynamo", "torch._inductor")):
             raise
-        cause = str(error).strip().splitlines()[0]
+        cause = str(error).strip().partition("\n")[0]
         raise InputError(f"torch cannot compile the network here ({cause}). Leave out --compile.") from error
