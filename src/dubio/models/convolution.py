@@ -14,6 +14,8 @@ Module = TypeVar("Module", bound=nn.Module)
 # Below these, Winograd's transforms of the tiles and of the kernels cost more than they save.
 _LEAST_CHANNEL_PAIRS = 64 * 64
 _LEAST_PIXELS = 512
+# With AVX-512 torch's own convolutions are twice as fast, while on AMD's processors its matrix products are not.
+_WINOGRAD_PAYS = torch.backends.cpu.get_cpu_capability() != "AVX512"
 
 
 class Convolution(nn.Conv2d):
@@ -48,7 +50,8 @@ class Convolution(nn.Conv2d):
 
     def _suits_winograd(self, maps: Tensor) -> bool:
         return (
-            self.kernel_size in winograd.KERNELS
+            _WINOGRAD_PAYS
+            and self.kernel_size in winograd.KERNELS
             and self.stride == (1, 1)
             and self.in_channels * self.out_channels >= _LEAST_CHANNEL_PAIRS
             and maps[:, 0].numel() >= _LEAST_PIXELS

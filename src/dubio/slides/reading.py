@@ -22,6 +22,7 @@ Box = tuple[int, int, int, int]
 _HANDLES = Handles()
 _WHITE = (255, 255, 255)
 _PIECE_PIXELS = 2048
+_MOST_COARSENING = 1.5
 _IDENTITY_BYTES = 2**20
 # Image editors stamp 72 to 1200 dots an inch on any file. Only a finer figure can be a microscope's.
 _COARSEST_RECORDED_MPP = 20.0
@@ -87,10 +88,11 @@ class Slide:
         return pixels
 
     def overview(self, longest_side: int) -> Array:
-        """The scanned part, shrunk if need be."""
+        """The scanned part, shrunk if need be: further, if that spares decoding a much finer level."""
         width, height = self.bounds[2] - self.bounds[0], self.bounds[3] - self.bounds[1]
-        scale = min(1, longest_side / max(width, height))
-        return self.read(self.bounds, max(1, round(width * scale)), max(1, round(height * scale)))
+        factor, stored = max(width, height) / longest_side, _HANDLES.get(self.path, self.key).level_downsamples
+        factor = max(1, factor, *(each for each in stored if each <= factor * _MOST_COARSENING))
+        return self.read(self.bounds, max(1, round(width / factor)), max(1, round(height / factor)))
 
     def _piece(
         self,
