@@ -29,7 +29,7 @@ from dubio.models.convolution import Convolution, quickened
 def test_values_and_gradients_are_those_of_torch(shape, kernel, stride, padding, by_winograd, monkeypatch):
     calls, convolve = [], winograd.convolve
     monkeypatch.setattr(winograd, "convolve", lambda *given: calls.append(1) or convolve(*given))
-    monkeypatch.setattr(convolution, "_WINOGRAD_PAYS", True)
+    monkeypatch.setattr(convolution, "_AVX512", False)
     monkeypatch.setattr(winograd, "_VALUES_AT_ONCE", 2**17)
     torch.manual_seed(0)
     plain = nn.Conv2d(shape[1], 70, kernel, stride, padding)
@@ -41,6 +41,21 @@ def test_values_and_gradients_are_those_of_torch(shape, kernel, stride, padding,
     assert bool(calls) == by_winograd
     for ours, exact in zip(*results, strict=True):
         torch.testing.assert_close(ours.double(), exact, rtol=0, atol=3e-5 * exact.abs().max().item())
+
+
+@pytest.mark.parametrize(("amx", "side", "by_winograd"), [(False, 18, True), (False, 13, False), (True, 18, False)])
+def test_a_frozen_layer_takes_winograd_in_bfloat16_where_that_pays(amx, side, by_winograd, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"amx_bf16": amx})
+    torch.manual_seed(0)
+    plain, maps = nn.Conv2d(128, 130, 3, padding=1).requires_grad_(False), torch.randn(4, 128, side, side + 1)
+    layer = quickened(copy.deepcopy(plain))
+    layer.freeze()
+    with torch.autocast("cpu", torch.bfloat16):
+        output = layer(maps.bfloat16())
+    # Rounding between the transforms gives about 2%, and that of the direct way a tenth as much.
+    error = (output - plain(maps)).norm() / plain(maps).norm()
+    assert (0.01 < error < 0.02) if by_winograd else error < 0.005
+    torch.testing.assert_close(layer(maps), plain(maps), rtol=0, atol=1e-4)
 
 
 def test_only_plain_convolutions_are_swapped_and_the_weights_keep_their_names():

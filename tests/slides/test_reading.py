@@ -1,6 +1,7 @@
 import shutil
 
 import numpy as np
+import openslide
 import pytest
 import tifffile
 
@@ -24,6 +25,13 @@ def test_a_large_region_is_the_same_when_read_in_pieces(tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "_PIECE_PIXELS", 50)
     block_means = NOISE.reshape(128, 4, 192, 4, 3).mean(axis=(1, 3))
     assert np.abs(slide.overview(192) - block_means).max() <= 1
+
+
+def test_an_overview_is_a_stored_level_if_that_is_nearly_large_enough(tmp_path):
+    slide = open_slide(pyramid(tmp_path / "a.tif", NOISE))
+    smallest = min(width for width, _ in openslide.OpenSlide(slide.path).level_dimensions)
+    wanted = [smallest - 10, smallest * 4 // 3, smallest * 7 // 4, 9999]
+    assert [slide.overview(side).shape[1] for side in wanted] == [smallest - 10, smallest, smallest * 7 // 4, 768]
 
 
 def test_the_resolution_comes_from_the_file_unless_it_is_given(tmp_path):

@@ -1,5 +1,6 @@
 """A convolution that takes the cheapest way to the same result on a CPU."""
 
+from collections.abc import Callable
 from itertools import product
 from typing import TypeVar
 
@@ -14,29 +15,45 @@ Module = TypeVar("Module", bound=nn.Module)
 # Below these, Winograd's transforms of the tiles and of the kernels cost more than they save.
 _LEAST_CHANNEL_PAIRS = 64 * 64
 _LEAST_PIXELS = 512
-# With AVX-512 torch's own convolutions are twice as fast, while on AMD's processors its matrix products are not.
-_WINOGRAD_PAYS = torch.backends.cpu.get_cpu_capability() != "AVX512"
+_LEAST_CHANNEL_PAIRS_IN_BFLOAT16 = 128 * 128
+_LEAST_SIDE_IN_BFLOAT16 = 14
+# It doubles the speed of torch's own convolutions but, on AMD's processors, not of its matrix products in float32.
+_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 class Convolution(nn.Conv2d):
     """`torch.nn.Conv2d`, without groups or dilation, and padded with zeros."""
 
+    _in_bfloat16: Callable[[Tensor], Tensor] | None = None
+
+    def freeze(self) -> None:
+        """Prepare for maps in bfloat16, with weights that will not change. Only then does Winograd pay for those."""
+        direct_is_faster = self.weight.device.type != "cpu" or torch.cpu.get_capabilities().get("amx_bf16")
+        if self._has_winograd_kernel(_LEAST_CHANNEL_PAIRS_IN_BFLOAT16) and not direct_is_faster:
+            self._in_bfloat16 = winograd.prepared(self.weight, self._margins, torch.bfloat16)
+
     def forward(self, maps: Tensor) -> Tensor:
         """The convolved maps."""
         if maps.device.type != "cpu" or torch.compiler.is_compiling():
             return super().forward(maps)
-        padding = (int(self.padding[0]), int(self.padding[1]))
-        if offsets := self._offsets(maps, padding):
+        large = maps[:, 0].numel() >= _LEAST_PIXELS
+        if offsets := self._offsets(maps):
             output = self._dense(maps, *offsets)
-        elif self._suits_winograd(maps):
-            output = winograd.convolve(maps, self.weight, padding)
+        elif large and self._in_bfloat16 and _pays_in_bfloat16(maps):
+            output = self._in_bfloat16(maps)
+        elif large and self._has_winograd_kernel(_LEAST_CHANNEL_PAIRS) and _pays_in_float32(maps):
+            output = winograd.convolve(maps, self.weight, self._margins)
         else:
             return super().forward(maps)
-        return output if self.bias is None else output.add_(self.bias[:, None, None])
+        return output if self.bias is None else output.add_(self.bias.to(output.dtype)[:, None, None])
 
-    def _offsets(self, maps: Tensor, padding: winograd.Pair) -> list[range] | None:
+    @property
+    def _margins(self) -> winograd.Pair:
+        return int(self.padding[0]), int(self.padding[1])
+
+    def _offsets(self, maps: Tensor) -> list[range] | None:
         """Along each axis, where the map starts in the kernel for each output; None unless it is always covered."""
-        axes = list(zip(maps.shape[2:], self.kernel_size, self.stride, padding, strict=True))
+        axes = list(zip(maps.shape[2:], self.kernel_size, self.stride, self._margins, strict=True))
         offsets = [range(before, taps - side - before - 1, -stride) for side, taps, stride, before in axes]
         return offsets if all(before + side <= taps for side, taps, _, before in axes) else None
 
@@ -48,16 +65,9 @@ class Convolution(nn.Conv2d):
         output = linear(maps.permute(0, 2, 3, 1).flatten(1), matrix.flatten(1))
         return output.view(len(maps), len(tops), len(lefts), -1).permute(0, 3, 1, 2)
 
-    def _suits_winograd(self, maps: Tensor) -> bool:
-        return (
-            _WINOGRAD_PAYS
-            and self.kernel_size in winograd.KERNELS
-            and self.stride == (1, 1)
-            and self.in_channels * self.out_channels >= _LEAST_CHANNEL_PAIRS
-            and maps[:, 0].numel() >= _LEAST_PIXELS
-            and maps.dtype == torch.float32
-            and not torch.is_autocast_enabled("cpu")
-        )
+    def _has_winograd_kernel(self, least_channel_pairs: int) -> bool:
+        wide = self.in_channels * self.out_channels >= least_channel_pairs
+        return wide and self.kernel_size in winograd.KERNELS and self.stride == (1, 1)
 
 
 def quickened(network: Module) -> Module:
@@ -71,3 +81,11 @@ def quickened(network: Module) -> Module:
 def _is_plain(layer: nn.Conv2d) -> bool:
     padded_simply = layer.padding_mode == "zeros" and not isinstance(layer.padding, str)
     return padded_simply and layer.groups == 1 and layer.dilation == (1, 1)
+
+
+def _pays_in_float32(maps: Tensor) -> bool:
+    return not _AVX512 and maps.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+
+
+def _pays_in_bfloat16(maps: Tensor) -> bool:
+    return maps.dtype == torch.bfloat16 and min(maps.shape[2:]) >= _LEAST_SIDE_IN_BFLOAT16

@@ -9,18 +9,24 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
+from dubio.models.convolution import Convolution
 from dubio.models.network import at_precision
 
 LEAST_COSINE = {"float32": 0.999999, "bfloat16": 0.999, "int8": 0.99}
+FOLDING_EXAMPLES = 2
+
+# The standard deviation of an image's 8-bit values, below which it is flat.
+_LEAST_CONTRAST = 8.0
 
 
 @torch.no_grad()
 def frozen(encoder: nn.Module, examples: Tensor, *, bfloat16: bool) -> Callable[[Tensor], Tensor]:
-    """A faster stand-in. Each shortcut is taken only if the features of these examples bear it out."""
-    fastest = folded(encoder, examples)
-    reduced = partial(at_precision, fastest, bfloat16=True)
-    agrees = bfloat16 and least_cosine(reduced(examples), fastest(examples)) >= LEAST_COSINE["bfloat16"]
-    return reduced if agrees else fastest
+    """A faster stand-in. Each shortcut is taken only if the features of these example images bear it out."""
+    exact = folded(encoder, examples[:FOLDING_EXAMPLES])
+    if not bfloat16 or not len(textured := examples[~_are_flat(examples)]):
+        return exact
+    reduced = _InBfloat16(exact)
+    return reduced if least_cosine(reduced(textured), exact(textured)) >= LEAST_COSINE["bfloat16"] else exact
 
 
 @torch.no_grad()
@@ -35,6 +41,43 @@ def folded(encoder: nn.Module, examples: Tensor) -> nn.Module:
 def least_cosine(features: Tensor, expected: Tensor) -> float:
     """The worst agreement between two sets of rows."""
     return float(nn.functional.cosine_similarity(features.cpu().double(), expected.cpu().double()).min())
+
+
+class _InBfloat16:
+    """An encoder in bfloat16, but for the two places where its eight bits are too few.
+
+    The first layer finds faint edges as small differences of large values. And on a flat image, such as bare glass,
+    every place has the same rounding errors, so that they do not average out.
+    """
+
+    def __init__(self, encoder: nn.Module) -> None:
+        self._exact, self._reduced = encoder, copy.deepcopy(encoder)
+        for layer in self._reduced.modules():
+            if isinstance(layer, nn.Conv2d) and layer.in_channels == 3:
+                layer.forward = partial(_in_float32, layer.forward)  # type: ignore[method-assign]
+            elif isinstance(layer, Convolution):
+                layer.freeze()
+
+    def __call__(self, pixels: Tensor) -> Tensor:
+        flat = _are_flat(pixels)
+        if flat.all():
+            return self._exact(pixels)  # type: ignore[no-any-return]
+        features = at_precision(self._reduced, pixels, bfloat16=True)
+        if flat.any():
+            features[flat] = self._exact(pixels[flat])
+        return features
+
+
+def _are_flat(pixels: Tensor) -> Tensor:
+    """For (images, height, width, 3) pixels, judged by about a thousand of each image's."""
+    step = max(1, min(pixels.shape[1:3]) // 32)
+    return pixels[:, ::step, ::step].float().std(dim=(1, 2)).mean(dim=1) < _LEAST_CONTRAST
+
+
+def _in_float32(layer: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
+    """In parts, since all at once the maps would be too large for the allocator to reuse their memory."""
+    with torch.autocast(images.device.type, enabled=False):
+        return torch.cat([layer(part).bfloat16() for part in images.float().chunk(8)])
 
 
 def _without_norms(encoder: nn.Module, examples: Tensor) -> tuple[nn.Module, Tensor]:

@@ -64,6 +64,19 @@ class Autoencoder(nn.Module):
         return errors
 
 
+class Coder(nn.Module):
+    """E_s alone, as an encoder like any other: from pixels to a row of features."""
+
+    def __init__(self, autoencoder: Autoencoder) -> None:
+        super().__init__()
+        self.layers = autoencoder.encoder
+
+    def forward(self, tiles: Tensor) -> Tensor:
+        """The flattened codes."""
+        codes: Tensor = self.layers(_scaled(tiles))
+        return codes.flatten(1)
+
+
 def structure_encoder() -> nn.Sequential:
     """E_sf: from a feature polymer to 512 structural features."""
     layers, channels = [], CODE_CHANNELS

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from dubio.base.arrays import BoolArray, FloatArray, IntArray
 from dubio.inputs import Features
-from dubio.models.tnf import CODE_CHANNELS, Polymers, TnfNetwork, code_side
+from dubio.models.tnf import CODE_CHANNELS, Coder, Polymers, TnfNetwork, code_side
 from dubio.slides import Grid, Tiles
 from dubio.slides.tiles import Part
 from dubio.training.devices import advising
@@ -78,7 +78,7 @@ class Sweep:
         if not len(rows):
             return torch.zeros(0)
         encoders = [self.run.encoder] if self.run.encoder else [each.encoder for each in self._tnfs if each.encoder]
-        beside = [each.forward for each in encoders[1:]] + [network.autoencoder.encode for network in self._tnfs]
+        beside = [*encoders[1:], *(Coder(network.autoencoder) for network in self._tnfs)]
         batches = encode(
             encoders[0], self.tiles, rows, self.device, self.run.precision if self.run.encoder else "float32", beside
         )
