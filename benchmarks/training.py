@@ -20,11 +20,17 @@ from dubio.metrics import mcc
 Figure = tuple[str, str]
 
 
-def idc(data: Path, work: Path, seed: int) -> Iterator[Figure]:
-    """Breast cancer tiles, tested on the patients whose number divides by 5."""
+def idc_table(data: Path) -> pd.DataFrame:
+    """Breast cancer tiles, to be tested on the patients whose number divides by 5."""
     table = pd.read_csv(data / "idc/labels.csv")
     table["path"] = [str(data / "idc" / path) for path in table["path"]]
     table["split"] = (table["patient"] % 5 == 0).map({True: "test", False: "train"})
+    return table
+
+
+def idc(data: Path, work: Path, seed: int) -> Iterator[Figure]:
+    """Those tiles, with their own labels and with some flipped."""
+    table = idc_table(data)
     labels = dubio.read_labels(table).labels
     for rate in (0.0, 0.3):
         noisy = dubio.add_noise(labels, dubio.Noise(rate=rate), seed)
