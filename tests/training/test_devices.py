@@ -1,18 +1,22 @@
 """Precision, and all that concerns a card. `make gpu` runs the tests here that need one."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
 import dubio
 from dubio.inputs import read_samples
+from dubio.inputs.arrays import ImageArray
 from dubio.methods.method import Batch, Task
 from dubio.methods.registry import METHODS
+from dubio.models.encoder import Encoder
 from dubio.models.network import DRAWS, at_precision
 from dubio.models.registry import SIGNAL_NETWORKS, Blueprint
 from dubio.models.tnf import TnfNetwork
 from dubio.slides import Grid, Tiles, Tiling, open_slide
 from dubio.training.devices import advising, uses_bfloat16
+from dubio.training.embedding import features_at
 from dubio.training.fitting import fit
 from dubio.training.settings import Settings
 from tests.planted import labels_of, write_encoder, write_pictures, write_tones
@@ -55,6 +59,33 @@ def test_fine_tuning_in_bfloat16_gives_the_same_answers(tmp_path):
     runs = [fitted(pictures, precision=name, device="cpu", **settings) for name in ("float32", "bfloat16")]
     exact, reduced = (run.predict(samples).probabilities for run, samples, _ in runs)
     assert 0 < np.abs(exact - reduced).max() < 0.05
+
+
+def test_a_head_learns_from_bfloat16_but_predicts_as_on_any_machine(tmp_path, monkeypatch):
+    images = np.random.default_rng(0).integers(0, 128, (400, 32, 32, 3), np.uint8)
+    images[::2] += 20
+    table = pd.DataFrame({"label": ["a", "b"] * 200, "split": ["train"] * 300 + ["test"] * 100})
+    samples, labels = ImageArray(images), dubio.read_labels(table).labels
+    settings = Settings("ce", write_encoder(tmp_path), size=32, folds=0, calibrate=False, device="cpu")
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": True})
+    result = fit(samples, labels, settings)
+    here = result.run.predict(samples, device="cpu").probabilities
+    differences = np.abs(result.predictions.probabilities - here).max(axis=1)
+    assert differences[300:].max() < 1e-5 < differences[:300].max()
+
+    monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
+    monkeypatch.setenv("DUBIO_CACHE", str(tmp_path / "elsewhere"))
+    np.testing.assert_allclose(result.run.predict(samples, device="cpu").probabilities, here, atol=1e-5)
+
+
+def test_features_in_bfloat16_are_the_same_when_their_encoding_is_resumed(tmp_path, monkeypatch):
+    encoder, cpu = Encoder.pretrained(write_encoder(tmp_path), 32), torch.device("cpu")
+    samples = ImageArray(np.random.default_rng(0).integers(0, 256, (300, 32, 32, 3), np.uint8))
+    unbroken = features_at(encoder, samples, np.arange(300), cpu, "bfloat16")
+    monkeypatch.setenv("DUBIO_CACHE", str(tmp_path / "elsewhere"))
+    features_at(encoder, samples, np.arange(290), cpu, "bfloat16")
+    resumed, exact = (features_at(encoder, samples, np.arange(300), cpu, name) for name in ("bfloat16", "float32"))
+    assert np.abs(resumed - unbroken)[290:].mean() < np.abs(exact - unbroken)[290:].mean() / 10
 
 
 def take_step(method, stage, inputs, device):

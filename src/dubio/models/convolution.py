@@ -36,12 +36,11 @@ class Convolution(nn.Conv2d):
         """The convolved maps."""
         if maps.device.type != "cpu" or torch.compiler.is_compiling():
             return super().forward(maps)
-        large = maps[:, 0].numel() >= _LEAST_PIXELS
         if offsets := self._offsets(maps):
             output = self._dense(maps, *offsets)
-        elif large and self._in_bfloat16 and _pays_in_bfloat16(maps):
+        elif self._in_bfloat16 and _pays_in_bfloat16(maps):
             output = self._in_bfloat16(maps)
-        elif large and self._has_winograd_kernel(_LEAST_CHANNEL_PAIRS) and _pays_in_float32(maps):
+        elif self._has_winograd_kernel(_LEAST_CHANNEL_PAIRS) and _pays_in_float32(maps):
             output = winograd.convolve(maps, self.weight, self._margins)
         else:
             return super().forward(maps)
@@ -84,8 +83,10 @@ def _is_plain(layer: nn.Conv2d) -> bool:
 
 
 def _pays_in_float32(maps: Tensor) -> bool:
-    return not _AVX512 and maps.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    large = maps[:, 0].numel() >= _LEAST_PIXELS
+    return large and not _AVX512 and maps.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
 
 
 def _pays_in_bfloat16(maps: Tensor) -> bool:
+    """Whatever the size of the batch: the two ways round differently, and an image's features must not depend on it."""
     return maps.dtype == torch.bfloat16 and min(maps.shape[2:]) >= _LEAST_SIDE_IN_BFLOAT16

@@ -141,7 +141,8 @@ def frozen_plan(samples: Samples, labels: Labels, settings: Settings) -> Plan:
 
 def labelled_features(encoder: Encoder, samples: Samples, labels: Labels, settings: Settings) -> Features:
     """The features of the samples that have a label."""
-    return embed(encoder, samples, find_device(settings.device), np.flatnonzero(labels.labelled), settings.precision)
+    learned, device = labels.within("train"), find_device(settings.device)
+    return embed(encoder, samples, device, settings.precision, learned, predicted=labels.labelled & ~learned)
 
 
 def frozen_encoder(samples: Samples, settings: Settings) -> Encoder:

@@ -24,7 +24,7 @@ from dubio.models.registry import Blueprint
 from dubio.results import Decision, Predictions
 from dubio.training.checkpoint import parse_tensors, save_tensors
 from dubio.training.devices import advising, find_device
-from dubio.training.embedding import embed
+from dubio.training.embedding import features_at, when_predicting
 
 FORMAT = 1
 DESCRIPTION, WEIGHTS = "run.json", "model.safetensors"
@@ -80,7 +80,7 @@ class Run:
 
     @property
     def precision(self) -> str:
-        """That which its frozen encoder computes in."""
+        """That which was chosen for its frozen encoder."""
         return str(self.settings.get("precision", "auto"))
 
     @property
@@ -104,7 +104,8 @@ class Run:
     def prepared(self, samples: Samples, device: str = "auto") -> Samples:
         """The samples as the networks take them."""
         if self.encoder is not None:
-            samples = embed(self.encoder, samples, find_device(device), precision=self.precision)
+            rows, precision = np.arange(len(samples)), when_predicting(self.precision)
+            samples = Features(features_at(self.encoder, samples, rows, find_device(device), precision), source=samples)
         return samples if self.projection is None else projected(self.projection, samples)
 
     def save(self, folder: str | os.PathLike[str]) -> None:

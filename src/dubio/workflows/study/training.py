@@ -94,15 +94,15 @@ class Trainer:
     def with_samples(self) -> "Trainer":
         """Decode or embed, once, each item that any seed uses."""
         samples, splits = self.material.samples, (self.material.split(self.study, s) for s in self.study.seed_list)
-        rows = np.flatnonzero(np.any([split.labels.labelled for split in splits], axis=0))
+        used = np.any([split.labels.labelled for split in splits], axis=0)
         prepared, decoded = dict.fromkeys(self.study.models, samples), None
         for model in self.study.models if samples.preprocessing.kind not in ("features", "signals") else ():
             if model not in SCRATCH_MODELS and not self.study.training.finetune:
                 settings = self._settings(replace(self.study.cells[0], model=model))
                 encoder, device = frozen_encoder(samples, settings), find_device(self.device)
-                prepared[model] = Features(embed(encoder, samples, device, rows, settings.precision).values)
+                prepared[model] = Features(embed(encoder, samples, device, settings.precision, used).values)
             elif isinstance(samples, Images) and 3 * len(samples) * samples.preprocessing.side**2 < _MOST_DECODED_BYTES:
-                prepared[model] = decoded = decoded or ImageArray.decoded(samples, rows)
+                prepared[model] = decoded = decoded or ImageArray.decoded(samples, np.flatnonzero(used))
         return replace(self, prepared=prepared)
 
     def is_head(self, cell: Cell) -> bool:
