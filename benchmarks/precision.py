@@ -3,6 +3,7 @@
 import argparse
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -58,12 +59,14 @@ def training(data: Path, work: Path) -> Iterator[str]:
         run = dubio.train(idc_table(data), work / "idc", finetune=True, seed=seed, overwrite=True, **settings)
         return run.metrics["mcc"]
 
+    def on_clips(seed: int, **settings: object) -> float:
+        return trained(work, seed, 0, **settings)["mcc"]
+
     cases = {
-        "ResNet-18 on idc, 2 epochs": lambda seed, **settings: finetuned(seed, epochs=2, **settings),
-        "cnn2d, 3 epochs": lambda seed, **settings: trained(work, seed, 0, model="cnn2d", epochs=3, **settings)["mcc"],
-        "transformer, 10 epochs": lambda seed, **settings: trained(
-            work, seed, 0, model="transformer", epochs=10, **settings
-        )["mcc"],
+        "ResNet-18 on idc": partial(finetuned, epochs=2),
+        "cnn2d": partial(on_clips, model="cnn2d", epochs=3),
+        # At the paper's rate, so short a run would learn nothing.
+        "transformer": partial(on_clips, model="transformer", epochs=15, learning_rate=1.5e-3),
     }
     for name, score in cases.items():
         for precision in PRECISIONS:

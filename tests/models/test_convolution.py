@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch import nn
 
-from dubio.models import convolution, winograd
+from dubio.models import products, winograd
 from dubio.models.convolution import Convolution, quickened
 
 
@@ -29,7 +29,7 @@ from dubio.models.convolution import Convolution, quickened
 def test_values_and_gradients_are_those_of_torch(shape, kernel, stride, padding, by_winograd, monkeypatch):
     calls, convolve = [], winograd.convolve
     monkeypatch.setattr(winograd, "convolve", lambda *given: calls.append(1) or convolve(*given))
-    monkeypatch.setattr(convolution, "_AVX512", False)
+    monkeypatch.setattr(products, "AVX512", False)
     monkeypatch.setattr(winograd, "_VALUES_AT_ONCE", 2**17)
     torch.manual_seed(0)
     plain = nn.Conv2d(shape[1], 70, kernel, stride, padding)

@@ -6,9 +6,8 @@ from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear
 
-from dubio.models import winograd
+from dubio.models import products, winograd
 
 Module = TypeVar("Module", bound=nn.Module)
 
@@ -17,8 +16,6 @@ _LEAST_CHANNEL_PAIRS = 64 * 64
 _LEAST_PIXELS = 512
 _LEAST_CHANNEL_PAIRS_IN_BFLOAT16 = 128 * 128
 _LEAST_SIDE_IN_BFLOAT16 = 14
-# It doubles the speed of torch's own convolutions but, on AMD's processors, not of its matrix products in float32.
-_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 class Convolution(nn.Conv2d):
@@ -61,7 +58,7 @@ class Convolution(nn.Conv2d):
         height, width = maps.shape[2:]
         taps = self.weight.permute(0, 2, 3, 1)
         matrix = torch.cat([taps[:, top : top + height, left : left + width] for top, left in product(tops, lefts)])
-        output = linear(maps.permute(0, 2, 3, 1).flatten(1), matrix.flatten(1))
+        output = products.product(maps.permute(0, 2, 3, 1).flatten(1), matrix.flatten(1))
         return output.view(len(maps), len(tops), len(lefts), -1).permute(0, 3, 1, 2)
 
     def _has_winograd_kernel(self, least_channel_pairs: int) -> bool:
@@ -70,10 +67,12 @@ class Convolution(nn.Conv2d):
 
 
 def quickened(network: Module) -> Module:
-    """The network itself, with channels last and each plain convolution made a `Convolution`."""
+    """The network itself, with channels last, and its plain convolutions and linear layers made dubio's."""
     for layer in network.modules():
         if type(layer) is nn.Conv2d and _is_plain(layer):
             layer.__class__ = Convolution
+        elif type(layer) is nn.Linear:
+            layer.__class__ = products.Linear
     return network.to(memory_format=torch.channels_last)
 
 
@@ -83,8 +82,8 @@ def _is_plain(layer: nn.Conv2d) -> bool:
 
 
 def _pays_in_float32(maps: Tensor) -> bool:
-    large = maps[:, 0].numel() >= _LEAST_PIXELS
-    return large and not _AVX512 and maps.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    """With AVX-512, torch's own convolutions are faster than the many small matrix products."""
+    return not products.AVX512 and products.is_plain_float32(maps) and maps[:, 0].numel() >= _LEAST_PIXELS
 
 
 def _pays_in_bfloat16(maps: Tensor) -> bool:
