@@ -40,4 +40,5 @@ nav:
       - benchmarks/studies.md
       - benchmarks/metrics.md
       - benchmarks/speed.md
+      - benchmarks/precision.md
   - architecture.md
