@@ -6,6 +6,7 @@ from torch import nn
 
 from dubio.models import products, winograd
 from dubio.models.convolution import Convolution, quickened
+from tests.models.layers import assert_quickening_changes_nothing
 
 
 @pytest.mark.parametrize(
@@ -33,14 +34,8 @@ def test_values_and_gradients_are_those_of_torch(shape, kernel, stride, padding,
     monkeypatch.setattr(winograd, "_VALUES_AT_ONCE", 2**17)
     torch.manual_seed(0)
     plain = nn.Conv2d(shape[1], 70, kernel, stride, padding)
-    maps, results = torch.randn(shape), []
-    for layer in (quickened(copy.deepcopy(plain)), plain.double()):
-        inputs = maps.to(layer.weight.dtype, copy=True).requires_grad_()
-        output = layer(inputs).relu_()
-        results.append([output, *torch.autograd.grad(output.square().sum(), [inputs, *layer.parameters()])])
+    assert_quickening_changes_nothing(plain, torch.randn(shape), 3e-5)
     assert bool(calls) == by_winograd
-    for ours, exact in zip(*results, strict=True):
-        torch.testing.assert_close(ours.double(), exact, rtol=0, atol=3e-5 * exact.abs().max().item())
 
 
 @pytest.mark.parametrize(("amx", "side", "by_winograd"), [(False, 18, True), (False, 13, False), (True, 18, False)])

@@ -1,11 +1,9 @@
-import copy
-
 import pytest
 import torch
 from torch import nn
 
 from dubio.models import products
-from dubio.models.convolution import quickened
+from tests.models.layers import assert_quickening_changes_nothing
 
 
 @pytest.mark.parametrize(
@@ -23,11 +21,5 @@ def test_values_and_gradients_are_those_of_torch(avx512, shape, bias, convolves,
     monkeypatch.setattr(products, "conv2d", lambda *given, **named: calls.append(1) or conv2d(*given, **named))
     monkeypatch.setattr(products, "AVX512", avx512)
     torch.manual_seed(0)
-    plain, rows, results = nn.Linear(shape[-1], 100, bias), torch.randn(shape), []
-    for layer in (quickened(copy.deepcopy(plain)), plain.double()):
-        inputs = rows.to(layer.weight.dtype, copy=True).requires_grad_()
-        output = layer(inputs).relu_()
-        results.append([output, *torch.autograd.grad(output.square().sum(), [inputs, *layer.parameters()])])
+    assert_quickening_changes_nothing(nn.Linear(shape[-1], 100, bias), torch.randn(shape), 1e-5)
     assert bool(calls) == convolves
-    for ours, exact in zip(*results, strict=True):
-        torch.testing.assert_close(ours.double(), exact, rtol=0, atol=1e-5 * exact.abs().max().item())

@@ -62,7 +62,9 @@ class _InBfloat16:
         flat = _are_flat(pixels)
         if flat.all():
             return self._exact(pixels)  # type: ignore[no-any-return]
-        features = at_precision(self._reduced, pixels, bfloat16=True)
+        textured = at_precision(self._reduced, pixels[~flat], bfloat16=True)
+        features = textured.new_empty(len(pixels), textured.shape[1])
+        features[~flat] = textured
         if flat.any():
             features[flat] = self._exact(pixels[flat])
         return features

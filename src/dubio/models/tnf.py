@@ -65,16 +65,15 @@ class Autoencoder(nn.Module):
 
 
 class Coder(nn.Module):
-    """E_s alone, as an encoder like any other: from pixels to a row of features."""
+    """E_s as an encoder like any other: from pixels to a row of features."""
 
     def __init__(self, autoencoder: Autoencoder) -> None:
         super().__init__()
-        self.layers = autoencoder.encoder
+        self.autoencoder = autoencoder
 
     def forward(self, tiles: Tensor) -> Tensor:
         """The flattened codes."""
-        codes: Tensor = self.layers(_scaled(tiles))
-        return codes.flatten(1)
+        return self.autoencoder.encode(tiles).flatten(1)
 
 
 def structure_encoder() -> nn.Sequential:
