@@ -16,6 +16,7 @@ nav:
   - Getting started: index.md
   - Guides:
       - tables.md
+      - clinical.md
       - audit.md
       - review.md
       - votes.md

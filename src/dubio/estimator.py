@@ -12,15 +12,22 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from dubio.base.arrays import Array, FloatArray
-from dubio.inputs import Features
+from dubio.inputs import FeaturePreprocessing, Features
+from dubio.inputs.encoding import encode
+from dubio.inputs.features import feature_table
 from dubio.labels.arrays import labels_from_arrays
 from dubio.training.fitting import fit
 from dubio.training.settings import Settings
-from dubio.workflows.common import copies_among
+from dubio.workflows.common import copies_among, read_frame, warn_of_columns
+
+_NUMBERS = {"dtype": np.float32, "ensure_all_finite": "allow-nan"}
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier of features that tolerates wrong labels. It writes no files.
+
+    X is an array of numbers with NaN for a gap, or a DataFrame with numbers, text, booleans, dates and gaps, which
+    is read as `dubio train --features` reads a table. At prediction a DataFrame's columns are found by name.
 
     Parameters
     ----------
@@ -39,6 +46,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         In the order of `predict_proba`'s columns. For soft labels, a DataFrame's columns or else 0, 1, ...
     run_
         The trained model. `run_.save(folder)` stores it for `dubio predict`.
+    column_warnings_
+        Sentences, also issued as warnings, on the columns that give the label away or were left out.
 
     Examples
     --------
@@ -70,13 +79,19 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ) -> Self:
         """Train on class names, or on an (n, classes) array of scores or vote counts.
 
-        `groups` names each sample's patient, and `weights` says how far to trust each label.
+        `groups` names each sample's patient, and `weights` says how far to trust each label. Without `groups`, a
+        DataFrame's `patient` column names them.
         """
         if y is None:
             raise ValueError("Classifier requires y to be passed, but the target y is None.")
-        values = validate_data(self, X, dtype=np.float32, ensure_min_samples=2)
-        samples = Features(values, tuple(getattr(self, "feature_names_in_", ())))
-        labels, self.classes_ = labels_from_arrays(_without_column_axis(y), len(samples), groups, weights)
+        if isinstance(X, pd.DataFrame):
+            validate_data(self, X, skip_check_array=True)
+            labels, self.classes_ = labels_from_arrays(_without_column_axis(y), len(X), groups, weights)
+            samples, labels = read_frame(X, labels)
+        else:
+            samples = Features(validate_data(self, X, ensure_min_samples=2, **_NUMBERS))
+            labels, self.classes_ = labels_from_arrays(_without_column_axis(y), len(samples), groups, weights)
+        self.column_warnings_ = warn_of_columns(samples, labels)
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
@@ -89,8 +104,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: ArrayLike) -> FloatArray:
         """Calibrated (n, classes) chances of each true class."""
         check_is_fitted(self)
-        samples = Features(validate_data(self, X, dtype=np.float32, reset=False))
-        return self.run_.predict(samples, device=self.device).probabilities
+        return self.run_.predict(self._read(X), device=self.device).probabilities
 
     def predict(self, X: ArrayLike) -> Array:
         """Each sample's most probable class."""
@@ -107,6 +121,24 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return float(
             accuracy_score(classes[labels.given[known]], predicted[known], sample_weight=labels.weights[known])
         )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _read(self, X: ArrayLike) -> Features:
+        like = FeaturePreprocessing.from_stored(self.run_.preprocessing)
+        as_given = like.count == self.n_features_in_ and not (like.categories or like.dates or like.units)
+        if isinstance(X, pd.DataFrame):
+            # A table costs a little for each column, which adds up over thousands of plain ones.
+            as_given &= all(dtype.kind in "biuf" for dtype in set(X.dtypes)) and tuple(map(str, X)) == like.names
+        if as_given or not like.names:
+            return Features(validate_data(self, X, reset=False, **_NUMBERS), preprocessing=like)
+        if not isinstance(X, pd.DataFrame):
+            cells = validate_data(self, X, reset=False, dtype=object, ensure_all_finite=False)
+            X = pd.DataFrame(cells, columns=getattr(self, "feature_names_in_", None))
+        return Features(encode(replace(feature_table(X), source="X"), like), preprocessing=like)
 
 
 def _without_column_axis(y: ArrayLike) -> ArrayLike:

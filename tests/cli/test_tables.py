@@ -42,7 +42,7 @@ def test_the_main_job_with_the_users_own_column_names(table, tmp_path):
     [
         ("train absent.csv", "absent.csv does not exist"),
         ("train labels.csv", "no path column"),
-        ("train labels.csv --features nan.npy", "labels.csv, row 7: its features hold NaN"),
+        ("train labels.csv --features inf.npy", "labels.csv, row 7: its features hold inf"),
         ("train one.csv --features features.npy", "only one class, gas"),
         ("train both.csv --features features.npy", "row 3: patient 0 is in test here"),
         ("train labels.csv --features features.npy --method magic", "choices are auto, ce"),
@@ -54,7 +54,7 @@ def test_the_main_job_with_the_users_own_column_names(table, tmp_path):
     ],
 )
 def test_bad_input_gets_one_message_and_status_2(table, tmp_path, line, message):
-    np.save("nan.npy", np.where(np.arange(90)[:, None] == 5, np.nan, np.load("features.npy")))
+    np.save("inf.npy", np.where(np.arange(90)[:, None] == 5, np.inf, np.load("features.npy")))
     table.assign(label="gas").to_csv("one.csv", index=False)
     table.assign(split=["train", "test"] * 45).to_csv("both.csv", index=False)
     result = run(f"{line} -o out")

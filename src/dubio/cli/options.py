@@ -18,7 +18,8 @@ TableArgument = Annotated[
 ]
 RunArgument = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that dubio train wrote.")]
 FeaturesFile = Annotated[
-    Path | None, typer.Option("--features", metavar="FILE", help="An .npy array, or a table with an item column.")
+    Path | None,
+    typer.Option("--features", metavar="FILE", help="An .npy array, a table with an item column, or TABLE itself."),
 ]
 SampleRate = Annotated[float | None, typer.Option(metavar="HZ", min=1e-6, help="The sample rate of .npy signals.")]
 Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda:1 and so on.")]
@@ -30,6 +31,7 @@ def names(help_text: str, *flags: str) -> Any:
 
 
 By = Annotated[list[str] | None, names("Break the results down by these columns, such as centre.")]
+Ignore = Annotated[list[str] | None, names("Columns of the table of features that are not to be used.")]
 Positive = Annotated[list[str] | None, names("The classes that together count as a finding, as in any cancer.")]
 
 

@@ -1,9 +1,8 @@
-"""Rows of numbers, from an array or a table, matched to the items of a label table."""
+"""Rows of features, from an array or a table, matched to the items of a label table."""
 
-import hashlib
 import os
-import re
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,10 +12,15 @@ import pandas as pd
 from dubio.base.arrays import Array, FloatArray, IntArray
 from dubio.base.cache import fingerprint
 from dubio.base.errors import InputError, listing
+from dubio.inputs.encoding import FeaturePreprocessing, encode, fit_encoding
+from dubio.inputs.identities import row_identities
 from dubio.inputs.samples import Preview, Samples
+from dubio.inputs.selection import OWN, own_columns, plain_name
 from dubio.labels import Sheet
 from dubio.tables import Table, read_table
-from dubio.tables.names import tidy_name
+from dubio.tables.column import first_rows
+from dubio.tables.gaps import GAPS
+from dubio.tables.names import category_key, tidy_name
 from dubio.tables.reading import TableSource
 
 ArraySource = TableSource | Table | Array
@@ -24,28 +28,26 @@ ArraySource = TableSource | Table | Array
 # A sorted output's column that says where each item stood, so that it still pairs up with its features.
 INPUT_ROW = "input_row"
 
-_FEW_FEATURES, _FEW_VALUES = 5, 100
-_NEVER_FEATURES = ("item", "path", "label", "patient", "split", INPUT_ROW)
-# What a saved DataFrame's index is called. In a table sorted by class it would give the label away.
-_INDEX_COLUMN = re.compile(r"column_1|Unnamed: 0")
-
-
-@dataclass(frozen=True)
-class FeaturePreprocessing:
-    """How many features there are, and their names where they came from a table."""
-
-    count: int
-    names: tuple[str, ...] = ()
-    kind: str = field(default="features", kw_only=True)
+ROLE_COLUMNS = ("item", "path", "label", "annotator", "patient", "split", INPUT_ROW)
 
 
 class Features(Samples):
-    """An (n, features) float32 array. `source` holds the samples that an encoder made it from, if one did."""
+    """An (n, features) float32 array, with NaN for a gap.
 
-    def __init__(self, values: Array, names: tuple[str, ...] = (), source: Samples | None = None) -> None:
+    `source` holds the samples that an encoder made it from, if one did, and `preprocessing` how a table was read.
+    """
+
+    def __init__(
+        self,
+        values: Array,
+        names: tuple[str, ...] = (),
+        source: Samples | None = None,
+        *,
+        preprocessing: FeaturePreprocessing | None = None,
+    ) -> None:
         self.values = np.require(values, np.float32, ["C", "W"])
         self.source = source
-        self.preprocessing = FeaturePreprocessing(values.shape[1], names)
+        self.preprocessing = preprocessing or FeaturePreprocessing(values.shape[1], names)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -62,32 +64,60 @@ class Features(Samples):
     @cached_property
     def identities(self) -> IntArray | None:
         """From each row, unless the features are so few or coarse that different samples can be equal by chance."""
-        first = self.values[:1000]
-        if first.shape[1] < _FEW_FEATURES or len(np.unique(first)) < min(_FEW_VALUES, first.size / 2):
-            return None
-        return np.frombuffer(b"".join(hashlib.sha256(row.data).digest()[:8] for row in self.values), "<i8")
+        form = self.preprocessing
+        coarse = {at for at, name in enumerate(form.names) if name in form.categories or name in form.dates}
+        return row_identities(self.values, [at for at in range(form.count) if at not in coarse])
 
     def preview(self, index: int) -> Preview | None:
         """The sample behind the features, if there is one."""
         return None if self.source is None else self.source.preview(index)
 
 
-def read_features(source: ArraySource, sheet: Sheet, like: FeaturePreprocessing | None = None) -> Features:
-    """Each item's features, from an array, an .npy file or a table; `like` says which a run was trained on."""
+def read_features(
+    source: ArraySource, sheet: Sheet, like: FeaturePreprocessing | None = None, ignore: Sequence[str] = ()
+) -> Features:
+    """Each item's features, from an array, an .npy file or a table, less the columns to `ignore`.
+
+    `like` says which a run was trained on.
+    """
     if is_array(source):
-        values, names = read_rows(source, sheet, "features"), tuple[str, ...]()
+        if like and (like.categories or like.dates):
+            worded = listing([*like.categories, *like.dates])
+            raise InputError(f"The model reads text or dates in {worded}. Give a table, not an array.")
+        features = Features(read_rows(source, sheet, "features", gaps=True))
     else:
         table = feature_table(source)
-        names = (like and like.names) or _feature_columns(table, sheet)
-        values = read_columns(table, names, sheet)
-    if like and values.shape[1] != like.count:
-        raise InputError(f"There are {values.shape[1]} features, but the model was trained on {like.count}.")
-    return Features(values, names)
+        left_out = dict.fromkeys(map(table.find, ignore), "ignored, as asked")
+        table, varying = one_row_each(table)
+        for name in like.names if like else ():
+            if name in varying:
+                raise InputError(f"{table.source} has an item whose rows differ in {name}. Make them agree.")
+        left_out |= dict.fromkeys(varying, "not the same in all of an item's rows")
+        features = table_features(matched(table, sheet), sheet, like, left_out)
+    if like and (count := features.preprocessing.count) != like.count:
+        raise InputError(f"There are {count} features, but the model was trained on {like.count}.")
+    return features
 
 
-def feature_table(source: ArraySource) -> Table:
-    """The table in a source that is no array."""
-    return source if isinstance(source, Table) else read_table(source, _NEVER_FEATURES, measures=True)  # type: ignore[arg-type]
+def table_features(
+    table: Table, sheet: Sheet, like: FeaturePreprocessing | None = None, left_out: Mapping[str, str] | None = None
+) -> Features:
+    """The features in a table that has the sheet's items in its order. `left_out` gives columns a reason to be none."""
+    if like and like.names:
+        return Features(encode(table, like), preprocessing=like)
+    roles = {plain_name(name) for name in (*ROLE_COLUMNS, *sheet.label_columns)}
+    with_role = {name for name in table.columns if plain_name(name) in roles}
+    reasons = {**(left_out or {}), **dict.fromkeys(own_columns(table, sheet.labels.classes), OWN)}
+    patients = None if sheet.labels.patients is None else sheet.labels.groups
+    values, form = fit_encoding(
+        table.without(with_role), {name: why for name, why in reasons.items() if name not in with_role}, patients
+    )
+    return Features(values, preprocessing=form)
+
+
+def feature_table(source: ArraySource, renamed: Mapping[str, str] | None = None) -> Table:
+    """The table in a source that is no array. `renamed` has its own names for standard columns."""
+    return source if isinstance(source, Table) else read_table(source, ROLE_COLUMNS, renamed, measures=True)  # type: ignore[arg-type]
 
 
 def is_array(source: ArraySource) -> bool:
@@ -110,8 +140,11 @@ def load_array(path: Path) -> Array:
     return np.asarray(array)
 
 
-def read_rows(source: ArraySource, sheet: Sheet, what: str) -> FloatArray:
-    """Each item's row of an array: the row that it names, if all items are whole numbers, or else the next."""
+def read_rows(source: ArraySource, sheet: Sheet, what: str, *, gaps: bool = False) -> FloatArray:
+    """Each item's row of an array: the row that it names, if all items are whole numbers, or else the next.
+
+    NaN is refused unless there may be `gaps`.
+    """
     name = str(source) if isinstance(source, str | os.PathLike) else f"the array of {what}"
     array = load_array(Path(source)) if isinstance(source, str | os.PathLike) else np.asarray(source)
     array = array[:, None] if array.ndim == 1 else array
@@ -126,8 +159,9 @@ def read_rows(source: ArraySource, sheet: Sheet, what: str) -> FloatArray:
         )
     with np.errstate(over="ignore"):
         values = array[rows].astype(np.float32, copy=False)
-    for item in np.flatnonzero(~np.isfinite(values).all(axis=1))[:1]:
-        column = np.isfinite(values[item]).argmin()
+    faulty = np.isinf(values) if gaps else ~np.isfinite(values)
+    for item in np.flatnonzero(faulty.any(axis=1))[:1]:
+        column = faulty[item].argmax()
         value = "NaN" if np.isnan(values[item, column]) else array[rows[item], column]
         raise sheet.table.error(
             item, f"its {what} hold {value} (row {rows[item]}, column {column} of {name}). Fill it in or drop the item."
@@ -147,7 +181,7 @@ def read_columns(table: Table, names: tuple[str, ...], sheet: Sheet) -> FloatArr
 
 def matched(table: Table, sheet: Sheet) -> Table:
     """Each item's row of a second table, by its `item` or `path` column, or else in order."""
-    key = next((name for name in ("item", "path") if name in table), None)
+    key = _item_column(table) or (INPUT_ROW if INPUT_ROW in table and INPUT_ROW in sheet.table else None)
     if key is None:
         return table.take(_in_order(len(table), table.source, sheet))
     keys = pd.Index(table.text(key))
@@ -160,17 +194,32 @@ def matched(table: Table, sheet: Sheet) -> Table:
         rows = np.where(rows < 0, keys.get_indexer(pd.Index(sheet.labels.items)), rows)
     for item in np.flatnonzero(rows < 0)[:1]:
         raise sheet.table.error(item, f"{key} {wanted[item]} has no row in {table.source}.")
-    return table.take(rows)
+    return table if np.array_equal(rows, np.arange(len(table))) else table.take(rows)
 
 
-def _feature_columns(table: Table, sheet: Sheet) -> tuple[str, ...]:
-    about_labels = {name.casefold() for name in (*_NEVER_FEATURES, *sheet.label_columns)}
-    names = [
-        name for name in table.columns if name.casefold() not in about_labels and not _INDEX_COLUMN.fullmatch(name)
-    ]
-    if not names:
-        raise InputError(f"{table.source} has no columns of features, only {listing(table.columns)}.")
-    return tuple(names)
+def _item_column(table: Table) -> str | None:
+    return next((name for name in ("item", "path") if name in table), None)
+
+
+def one_row_each(table: Table) -> tuple[Table, list[str]]:
+    """A row for each item of a table that has one for each annotator, and the columns in which an item's rows differ.
+
+    A value need stand in only one of its item's rows.
+    """
+    if "annotator" not in table or (key := _item_column(table)) is None:
+        return table, []
+    items, _ = table.coded(key)
+    firsts, cells, varying = first_rows(items), {}, []
+    for name, column in table.cells.items():
+        spellings, rows = column.coded[1], firsts.copy()
+        keys = [None if cell.casefold() in GAPS else category_key(cell) for cell in spellings]
+        codes = pd.factorize(np.array(keys, dtype=object))[0][column.coded[0]]
+        filled = np.flatnonzero(codes >= 0)
+        rows[items[filled[::-1]]] = filled[::-1]
+        cells[name] = column.take(rows)
+        if (codes[filled] != codes[rows[items[filled]]]).any():
+            varying.append(name)
+    return replace(table, cells=cells, row_numbers=table.row_numbers[firsts]), varying
 
 
 def _named_rows(sheet: Sheet) -> IntArray | None:

@@ -1,12 +1,13 @@
 """The samples that a label table speaks of."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from dubio.base.errors import InputError
-from dubio.inputs.features import ArraySource, FeaturePreprocessing, read_features
+from dubio.inputs.encoding import FeaturePreprocessing
+from dubio.inputs.features import ArraySource, is_array, read_features
 from dubio.inputs.samples import Samples
 from dubio.labels import Sheet
 from dubio.labels.folders import SIGNAL_SUFFIXES
@@ -23,10 +24,13 @@ class Reading:
         The side, in pixels, at which the encoder sees images.
     sample_rate
         That of .npy signals, in Hz.
+    ignore
+        Columns of a table of features that are not to be used.
     """
 
     size: int | None = None
     sample_rate: float | None = None
+    ignore: Sequence[str] = ()
 
 
 def read_samples(
@@ -40,11 +44,12 @@ def read_samples(
     `like` is a run's stored preprocessing, to which the samples are converted.
     """
     reading = reading or Reading()
+    ignore = [reading.ignore] if isinstance(reading.ignore, str) else reading.ignore
+    if ignore and (features is None or is_array(features)):
+        raise InputError("--ignore names columns of a table of features. Give that table with --features.")
     if features is not None:
         _check_kind("features", like)
-        return read_features(
-            features, sheet, FeaturePreprocessing(like["count"], tuple(like["names"])) if like else None
-        )
+        return read_features(features, sheet, FeaturePreprocessing.from_stored(like) if like else None, ignore)
     if like and like["kind"] == "features":
         raise InputError("The model was trained on features. Give the new items' features with --features.")
     paths = _existing_paths(sheet.table)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
+_DECIMAL = re.compile(r"\d{1,15}([.,]\d+)?")
 _INVISIBLE = dict.fromkeys([0, 0x200B, 0xFEFF])
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 
@@ -28,3 +29,8 @@ def name_key(name: str) -> str:
     name = name.removesuffix(".") or name
     # One-letter codes differ by case: in ECG beat labels, A and a are two classes.
     return name if len(name) == 1 else name.casefold()
+
+
+def category_key(cell: str) -> str:
+    """What the spellings of one category have in common. Read as a number, the code 01 comes back as 1.0."""
+    return f"{float(cell.replace(',', '.')):.15g}" if _DECIMAL.fullmatch(cell) else name_key(cell).casefold()

@@ -32,7 +32,7 @@ _HEADER_WITHIN_ROWS = 30
 # Not P_01 or N_2.png, which are cells.
 _CLASS_COLUMN = re.compile(r"[pn]_[^\d.]+")
 _NUMBERED = "[_.]?(id|no|nr|number)[.]?"
-_PATIENT_NAMES = (f"(patient|pat|pt){_NUMBERED}", f"(participant|subject)({_NUMBERED})?", f"case{_NUMBERED}")
+PATIENT_NAMES = (f"(patient|pat|pt){_NUMBERED}", f"(participant|subject)({_NUMBERED})?", f"case{_NUMBERED}")
 
 
 def read_table(
@@ -61,7 +61,7 @@ def read_table(
     if "patient" in known and "patient" not in {*table.columns, *renamed}:
         # Were it overlooked, patients would end up on both sides of a split.
         spare = [name for name in table.columns if _key(name) not in markers]
-        if found := [name for form in _PATIENT_NAMES for name in spare if re.fullmatch(form, _key(name))]:
+        if found := [name for form in PATIENT_NAMES for name in spare if re.fullmatch(form, _key(name))]:
             renamed = {**renamed, "patient": found[0]}
     standard = {table.find(theirs): ours for ours, theirs in renamed.items()}
     displaced = {ours: f"original_{ours}" for ours in renamed}

@@ -14,13 +14,13 @@ import pandas as pd
 from dubio.base.arrays import BoolArray, FloatArray, IntArray, TextArray
 from dubio.base.errors import InputError, listing
 from dubio.tables.column import Column
+from dubio.tables.gaps import NO_MEASUREMENT
 from dubio.tables.names import name_key, tidy_name
 
 PATH_COLUMNS = ("path", "recording", "slide", "outlines")
 
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _TRUE = {"true", "yes", "1"}
-_NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +143,7 @@ class Table:
         numbers = np.empty(len(values))
         for index, value in enumerate(values):
             try:
-                numbers[index] = self._number(value)
+                numbers[index] = parse_number(value, decimal_comma=self.decimal_comma)
             except ValueError as error:
                 raise self.error(np.argmax(codes == index), f"{column} is {value!r}, which {error}.") from None
         return numbers[codes]
@@ -161,16 +161,18 @@ class Table:
             frame[name] = [cell and (way_back / cell.replace("\\", "/")).as_posix() for cell in frame[name]]
         return frame.reindex(range(len(self)))
 
-    def _number(self, cell: str) -> float:
-        if cell.casefold() in _NO_NUMBER:
-            return np.nan
-        if not self.decimal_comma and _THOUSANDS.fullmatch(cell):
-            raise ValueError(f"could be {cell.replace(',', '.')} or {cell.replace(',', '')}. Write one of those")
-        try:
-            number = float(cell.removesuffix("%").replace(",", ".").replace("−", "-"))
-        except ValueError:
-            raise ValueError("is not a number") from None
-        return number / 100 if cell.endswith("%") else number
+
+def parse_number(cell: str, *, decimal_comma: bool) -> float:
+    """A cell's number, or NaN. A `ValueError` ends the sentence "The cell, which ..."."""
+    if cell.casefold() in NO_MEASUREMENT:
+        return np.nan
+    if not decimal_comma and _THOUSANDS.fullmatch(cell):
+        raise ValueError(f"could be {cell.replace(',', '.')} or {cell.replace(',', '')}. Write one of those")
+    try:
+        number = float(cell.removesuffix("%").replace(",", ".").replace("−", "-"))
+    except ValueError:
+        raise ValueError("is not a number") from None
+    return number / 100 if cell.endswith("%") else number
 
 
 def named(source: str, names: Sequence[str], columns: Iterable[Column]) -> dict[str, Column]:

@@ -1,11 +1,12 @@
 """`dubio audit`: which labels to look at again."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from dubio.audit.judging import judge
+from dubio.audit.leakage import column_warnings
 from dubio.audit.probabilities import read_probabilities
 from dubio.base.errors import InputError
 from dubio.base.files import write_json
@@ -39,6 +40,7 @@ def audit_labels(
     features: ArraySource | None = None,
     probs: ArraySource | None = None,
     columns: Columns | None = None,
+    ignore: Sequence[str] = (),
     sample_rate: float | None = None,
     overwrite: bool = False,
     **settings: Any,
@@ -55,7 +57,8 @@ def audit_labels(
     """
     chosen = Settings(**settings)
     if probs is None:
-        job, make = _by_training(Data.read(table, features, columns, Reading(chosen.size, sample_rate)), chosen)
+        reading = Reading(chosen.size, sample_rate, ignore)
+        job, make = _by_training(Data.read(table, features, columns, reading), chosen)
     elif features is None:
         job, make = _by_probabilities(read_labels(table, columns), probs, files_among(table, probs), chosen)
     else:
@@ -110,6 +113,7 @@ def _write(
         audit=audit,
         samples=samples,
         settings=how,
+        lead=column_warnings(samples, judged),
         simulated=is_simulated(sheet.table),
     )
     return write_report(work.staged / "report.html", findings)

@@ -1,18 +1,30 @@
 """The steps that the table commands share."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from dubio.audit import Audit
+from dubio.audit.leakage import column_warnings
 from dubio.base.arrays import IntArray, TextArray
 from dubio.base.errors import InputError
-from dubio.inputs import ArraySource, Reading, Samples, read_samples
-from dubio.inputs.features import INPUT_ROW, feature_table, is_array, matched
+from dubio.inputs import ArraySource, Features, Reading, Samples, read_samples
+from dubio.inputs.features import (
+    INPUT_ROW,
+    ROLE_COLUMNS,
+    feature_table,
+    is_array,
+    matched,
+    one_row_each,
+    table_features,
+)
+from dubio.inputs.selection import OWN
 from dubio.labels import Columns, Labels, LabelSource, Sheet, read_labels
 from dubio.labels.answers import class_columns
 from dubio.labels.splits import check_trainable, divisible
@@ -56,9 +68,37 @@ def read_labelled(
     """A label table and its samples. Patients and a split count too where only a table of features names them."""
     sheet = read_labels(table, columns)
     if features is not None and not is_array(features):
-        features = feature_table(features)
-        sheet = sheet.grouped_by(matched(features.only("item", "path", "patient", "split"), sheet))
+        features = open_features(features, table, columns)
+        grouping, _ = one_row_each(features.only("item", "path", "annotator", "patient", "split", INPUT_ROW))
+        sheet = sheet.grouped_by(matched(grouping, sheet))
     return sheet, read_samples(sheet, features, reading, like)
+
+
+def open_features(features: ArraySource, table: object, columns: Columns | None) -> Table:
+    """A table of features. Where it is the label table itself, its columns have the same roles."""
+    paths = [path.resolve() for path in files_among(features, table)]
+    same = features is table or (len(paths) == 2 and paths[0] == paths[1])
+    renamed = columns.renamed if same and columns else {}
+    return feature_table(features, {role: name for role, name in renamed.items() if role in ROLE_COLUMNS})
+
+
+def read_frame(X: pd.DataFrame, labels: Labels) -> tuple[Features, Labels]:
+    """A DataFrame's features, row for row, and the labels with its patients if they had none."""
+    table = replace(feature_table(X), source="X")
+    sheet = Sheet(labels, table.only()).grouped_by(table.only("patient"))
+    features = table_features(table, sheet)
+    # No label table explains these here, so they would vanish unnoticed.
+    unused = dict.fromkeys(table.only("path", "label", "annotator", "split").columns, OWN)
+    form = replace(features.preprocessing, left_out={**features.preprocessing.left_out, **unused})
+    return Features(features.values, preprocessing=form), sheet.labels
+
+
+def warn_of_columns(samples: Samples, labels: Labels) -> list[str]:
+    """Issue the `column_warnings` to the caller's caller, who gets no summary, and return them."""
+    sentences = column_warnings(samples, labels)
+    for sentence in sentences:
+        warnings.warn(sentence, stacklevel=3)
+    return sentences
 
 
 def check_auditable(labels: Labels, settings: Settings) -> None:

@@ -17,7 +17,7 @@ from dubio.labels.arrays import labels_from_arrays
 from dubio.labels.splits import check_trainable
 from dubio.tables import Table
 from dubio.training.settings import Settings
-from dubio.workflows.common import check_auditable, copies_among
+from dubio.workflows.common import check_auditable, copies_among, read_frame, warn_of_columns
 
 
 def find_label_errors(
@@ -34,7 +34,7 @@ def find_label_errors(
     Parameters
     ----------
     X
-        (n, features), or None with `probs`.
+        (n, features) numbers with NaN for a gap, or a DataFrame as `Classifier` takes it; None with `probs`.
     y
         Class names, or an (n, classes) array of scores or vote counts.
     groups
@@ -46,14 +46,17 @@ def find_label_errors(
     """
     if (X is None) == (probs is None):
         raise InputError("Give either the features X or the probabilities probs.")
-    evidence = np.asarray(probs if X is None else X)
-    evidence = evidence if evidence.dtype.kind in "biuf" else _numbers(evidence)
+    evidence = X if isinstance(X, pd.DataFrame) else _numbers(np.asarray(probs if X is None else X))
     labels, classes = labels_from_arrays(y, len(evidence), groups, weights)
     sheet = Sheet(labels, Table({}, np.arange(len(labels)), "X" if probs is None else "probs"))
     if probs is None:
-        chosen, samples = Settings(**settings), read_features(evidence, sheet)
+        chosen = Settings(**settings)
+        samples, labels = (
+            read_frame(X, labels) if isinstance(X, pd.DataFrame) else (read_features(evidence, sheet), labels)
+        )
         labels = replace(labels, copies=copies_among(samples))
         check_auditable(labels, chosen)
+        warn_of_columns(samples, labels)
         from dubio.training.fitting import fit
 
         predictions = fit(samples, labels, chosen).predictions
@@ -72,6 +75,6 @@ def find_label_errors(
 
 def _numbers(values: Array) -> Array:
     try:
-        return values.astype(np.float32)
+        return values if values.dtype.kind in "biuf" else values.astype(np.float32)
     except (TypeError, ValueError) as error:
-        raise InputError(f"The features must all be numbers: {error}.") from error
+        raise InputError(f"An array must hold only numbers: {error}. Give text in a DataFrame.") from error

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from dubio.audit.judging import judge
+from dubio.audit.leakage import column_warnings
 from dubio.base.arrays import BoolArray, TextArray
 from dubio.base.files import write_json
 from dubio.inputs import ArraySource, Reading
@@ -49,6 +50,7 @@ def train(
     *,
     features: ArraySource | None = None,
     columns: Columns | None = None,
+    ignore: Sequence[str] = (),
     by: Sequence[str] = (),
     sample_rate: float | None = None,
     overwrite: bool = False,
@@ -62,6 +64,8 @@ def train(
         A label table, as a file or a DataFrame, or a folder with a subfolder for each class.
     features
         An array, an .npy file or a table. Without it, the table's `path` column names images or signals.
+    ignore
+        Columns of a table of features that are not to be used.
     by
         Columns by which to break the results down.
     sample_rate
@@ -70,7 +74,7 @@ def train(
         The fields of `Settings`, such as `method`, `model`, `finetune`, `folds` and `seed`.
     """
     chosen = Settings(**settings)
-    data = Data.read(table, features, columns, Reading(chosen.size, sample_rate))
+    data = Data.read(table, features, columns, Reading(chosen.size, sample_rate, ignore))
     groups = groups_by(data.sheet.table, by)
     job = data.job("train", PRODUCTS, model_content(chosen), list(groups))
     labels = split_for_training(data.sheet.labels, chosen.seed)
@@ -117,7 +121,7 @@ def _write(
         history=fitted.history,
         samples=data.samples,
         settings=described(settings, data.samples, fitted.run.description),
-        lead=[] if divisible(labels) else [_ONE_PATIENT],
+        lead=column_warnings(data.samples, fitted.labels) + ([] if divisible(labels) else [_ONE_PATIENT]),
         notes=fitted.run.decision.described(labels.classes),
         simulated=simulated,
     )

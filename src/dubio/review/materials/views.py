@@ -79,7 +79,8 @@ def values_view(features: Features | None, index: int) -> Json:
     own, others = values[index], values[:: 1 + len(values) // _RANKED_AMONG]
     ranks = ((others < own).mean(axis=0) + (others <= own).mean(axis=0)) / 2
     names = features.preprocessing.names or [f"Column {at}" for at in range(len(own))]
-    return {"kind": "values", "values": list(zip(names, map(float, own), ranks.tolist(), strict=False))}
+    shown = map(features.preprocessing.decode, names, own.tolist())
+    return {"kind": "values", "values": list(zip(names, shown, ranks.tolist(), strict=False))}
 
 
 def _thinned(channels: Array, points: int) -> list[list[float]]:

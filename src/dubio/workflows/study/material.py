@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from dubio.audit.leakage import column_warnings
 from dubio.base.arrays import BoolArray, FloatArray, IntArray
 from dubio.base.errors import InputError
 from dubio.base.seeds import generator
@@ -128,7 +129,8 @@ def _read_table(data: DataSection, size: int | None) -> Material:
     labels = read.sheet.labels
     truth = labels.distributions if data.truth is None else _truth(data.truth, data, labels)
     files = [*read.files, *filter(None, [data.truth])]
-    return Material(read.samples, labels, truth, data.table.name, files, is_simulated(read.sheet.table))
+    notes = column_warnings(read.samples, labels)
+    return Material(read.samples, labels, truth, data.table.name, files, is_simulated(read.sheet.table), notes=notes)
 
 
 def _truth(path: Path, data: DataSection, labels: Labels) -> FloatArray:

@@ -12,7 +12,8 @@ export function drawValues({ values }, title, small) {
   const rows = values.map(([name, value, rank]) => {
     const mark = make("i", { title: `Above ${Math.round(100 * rank)}% of the items` });
     mark.style.setProperty("--rank", `${100 * rank}%`);
-    return make("div", {}, make("span", {}, name), make("b", {}, figure(value)), mark);
+    const shown = typeof value === "string" ? [make("b", {}, value), make("span", {})] : [make("b", {}, figure(value)), mark];
+    return make("div", {}, make("span", {}, name), ...shown);
   });
   return make("div", { className: "values" }, make("p", {}, "Each feature, and where it ranks among all the items"), rows);
 }
