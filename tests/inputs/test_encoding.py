@@ -81,6 +81,7 @@ def test_text_is_a_position_among_sorted_categories(cells, categories, expected)
         ([*TWELVE, "70 kg"], "row 12: x is '70 kg', which is not a number"),
         ([*(f"{number} kg" for number in TWELVE), "150 lb"], "row 12: .* not a number in kg"),
         (["1.5", "2.5", "3.5", "see note"], "row 3: x is 'see note'"),
+        ([*TWELVE, *(f"({number})" for number in TWELVE)], r"row 12: x is '\(30\)'"),
         (["12", "1,234"], "row 1: .* could be 1.234 or 1234"),
         (["45%", "50"], "row 1: .* among percentages"),
         (["01/01/2020", "01/02/2020"], "row 1: .* whether the day or the month comes first"),
@@ -91,6 +92,14 @@ def test_text_is_a_position_among_sorted_categories(cells, categories, expected)
 def test_a_doubtful_cell_is_named(cells, message):
     with pytest.raises(InputError, match=message):
         read(cells)
+
+
+def test_points_beside_decimal_commas_are_refused(tmp_path):
+    (path := tmp_path / "table.csv").write_text("label;crp;platelets\na;0,5;950\nb;1,5;267.379\n")
+    with pytest.raises(InputError, match=r"row 3: platelets is 267\.379, but other columns have decimal commas"):
+        read_samples(read_labels(path), path)
+    path.write_text(path.read_text().replace(",", "."))
+    assert read_samples(read_labels(path), path).values[1, 1] == pytest.approx(267.379)
 
 
 TABLE = pd.DataFrame(

@@ -20,6 +20,7 @@ def preprocessing(**columns):
         ("x", [f"secret-{row}" for row in ROWS], "an identifier"),
         ("x", 1000 + SHUFFLED, "an identifier"),
         ("Sample code number", ROWS // 2 * 977, "an identifier"),
+        ("record_no", ["17b", *ROWS[1:] * 977], "an identifier"),
         ("visitID", ROWS * 977, "an identifier"),
         ("MRN", [f"secret-{row // 10}" for row in ROWS], "an identifier"),
         ("x", [f"secret note number {row}" if row < 9 else "none" for row in ROWS], "free text"),

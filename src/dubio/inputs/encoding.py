@@ -8,11 +8,11 @@ import numpy as np
 
 from dubio.base.arrays import Array, FloatArray, IntArray
 from dubio.base.errors import InputError, listing
-from dubio.inputs.selection import IDENTIFIER, numbers_identify, text_fault
+from dubio.inputs.selection import IDENTIFIER, has_identifier_name, numbers_identify, text_fault
 from dubio.tables import Table
 from dubio.tables.dates import DateOrder, find_date_order, is_date, read_dates
 from dubio.tables.gaps import GAPS, NO_MEASUREMENT
-from dubio.tables.measurements import are_measurements, find_unit, plain_numbers, read_measurements
+from dubio.tables.measurements import are_measurements, check_decimal_marks, find_unit, plain_numbers, read_measurements
 from dubio.tables.names import category_key
 
 UNSEEN = -1
@@ -126,7 +126,13 @@ def _read_column(table: Table, name: str, patients: IntArray | None) -> _Feature
         if not are_measurements(filled, int(np.bincount(codes)[has_value].sum())):
             return _read_text(table, name, patients)
         unit = find_unit(filled)
-        numbers = read_measurements(table, name, unit)
+        try:
+            numbers = read_measurements(table, name, unit)
+        except InputError:
+            # A stray letter is no fault in a record number.
+            if has_identifier_name(name):
+                return IDENTIFIER
+            raise
     if np.isnan(numbers).all():
         return _EMPTY
     return IDENTIFIER if numbers_identify(name, numbers, patients) else _Feature(numbers, unit=unit)
@@ -153,6 +159,7 @@ def _read_categories(table: Table, name: str, categories: Sequence[str]) -> Floa
 
 
 def _stack(table: Table, columns: Mapping[str, FloatArray]) -> Array:
+    check_decimal_marks(table, list(columns))
     with np.errstate(over="ignore"):
         values = np.stack(list(columns.values()), axis=1, dtype=np.float32)
     if (infinite := np.isinf(values)).any():

@@ -9,7 +9,7 @@ import pandas as pd
 from dubio.base.arrays import Array, BoolArray, IntArray
 
 _FEW_FEATURES, _FEW_VALUES = 5, 20
-_SAMPLED_ROWS, _SAMPLED_COLUMNS = 1000, 64
+_SAMPLED_CELLS, _SAMPLED_COLUMNS = 10_000, 64
 # Were the columns independent, one table in a thousand would hold a pair that is equal by chance.
 _MARGIN_BITS = 10
 
@@ -19,7 +19,7 @@ def row_identities(values: Array, measured: Sequence[int]) -> IntArray | None:
 
     Only the `measured` columns count as detail. Where most rows have too little, the result is None.
     """
-    first, gaps = values[:_SAMPLED_ROWS], np.isnan(values)
+    first, gaps = values[: 1 + _SAMPLED_CELLS // values.shape[1]], np.isnan(values)
     continuous = len(measured) >= _FEW_FEATURES and len(np.unique(first)) > first.size / 2
     if continuous and not gaps.any():
         return _digests(values)

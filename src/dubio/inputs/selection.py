@@ -58,6 +58,11 @@ def own_columns(table: Table, classes: Collection[str]) -> list[str]:
     return [column for column, name in names.items() if name in own or _OWN_COLUMN.fullmatch(name)]
 
 
+def has_identifier_name(column: str) -> bool:
+    """Whether a column is called something like `id`, `MRN` or `Sample no`."""
+    return any(form.fullmatch(plain_name(column)) for form in (_NAMES_A_ROW, _NAMES_A_NUMBER))
+
+
 def numbers_identify(column: str, numbers: FloatArray, patients: IntArray | None) -> bool:
     """Whether numbers are a running number, or whole ones under a name like `record_id`."""
     name = plain_name(column)
@@ -78,7 +83,7 @@ def text_fault(column: str, categories: Sequence[str], codes: FloatArray, patien
     distinct, owners = _count(codes, patients)
     unique = distinct > 0.9 * owners and distinct >= _FEW
     mostly_unique = distinct > max(owners / 2, _MANY)
-    single = np.flatnonzero(np.bincount(codes[~np.isnan(codes)].astype(int)) == 1)
+    single = np.flatnonzero(np.bincount(codes[~np.isnan(codes)].astype(int)) == 1).tolist()
     prose = sum(len(categories[at].split()) >= _WORDS_OF_PROSE for at in single) > max(distinct / 2, 2)
     if prose and (len(codes) >= _MANY or unique):
         return FREE_TEXT

@@ -60,10 +60,12 @@ def are_measurements(cells: Sequence[str], rows: int) -> bool:
         return bool(cells)
     if sum(bool(_CODE.fullmatch(cell)) for cell in cells) >= _FEWEST_CODES:
         return False
-    numbers = len(found) + sum(bool(_CLOCK.fullmatch(cell)) for cell in cells)
-    continuous = numbers > rows / 2 and any(re.search(r"[.,]0*[1-9]", number) for number in exact)
-    others = len(cells) - numbers + len({each["unit"] for each in found} - {None})
-    return (numbers > _MOST_GRADES or continuous) and others <= numbers / 2
+    numbers = {each.string for each in found} | set(filter(_CLOCK.fullmatch, cells))
+    continuous = len(numbers) > rows / 2 and any(re.search(r"[.,]0*[1-9]", number) for number in exact)
+    # Any number of cells like "(0.2)" or "12 (repeat)" are one departure from the form.
+    departures = {re.sub(r"[\d.,]+", "0", cell) for cell in cells if cell not in numbers}
+    departures |= {each["unit"] for each in found if each["unit"]}
+    return (len(numbers) > _MOST_GRADES or continuous) and len(departures) <= len(numbers) / 2
 
 
 def find_unit(cells: Sequence[str]) -> str:
@@ -89,6 +91,23 @@ def read_measurements(table: Table, column: str, unit: str = "") -> FloatArray:
         except ValueError as error:
             raise table.error(np.argmax(codes == at), f"{column} is {cells[at]!r}, which {error}.") from None
     return numbers[codes]
+
+
+def check_decimal_marks(table: Table, columns: Sequence[str]) -> None:
+    """Refuse 1.234 in a file whose other numbers have decimal commas, since it may well be 1234."""
+    plain = {name: plain_numbers(table, name) for name in columns} if table.decimal_comma else {}
+    cells = (cell for name, numbers in plain.items() if numbers is None for cell in table.coded(name)[1])
+    if not any(map(_DECIMAL_COMMA.fullmatch, cells)):
+        return
+    for name, numbers in plain.items():
+        if numbers is not None and len(rows := np.flatnonzero(numbers > np.floor(numbers))):
+            sizes = np.abs(numbers[rows])
+            if ((sizes > 1) & (sizes < 1000) & (sizes == sizes.round(3))).all() and (sizes != sizes.round(2)).any():
+                raise table.error(
+                    rows[0],
+                    f"{name} is {numbers[rows[0]]:.3f}, but other columns have decimal commas. Write a comma, or "
+                    "remove the point if it separates thousands.",
+                )
 
 
 def _read_cell(cell: str, unit: str, thousands: str, *, decimal_comma: bool) -> float:
