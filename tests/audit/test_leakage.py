@@ -53,3 +53,8 @@ def test_test_labels_have_no_say():
 def test_text_with_many_categories_is_named():
     (sentence,) = column_warnings(*read(ILL, pressure=[f"{100 + row % 60}/80" for row in range(COUNT)]))
     assert "many categories: pressure (60)" in sentence
+
+
+def test_an_identifier_that_repeats_may_be_the_patient():
+    assert "--patient-column" in column_warnings(*read(ILL, id=np.arange(COUNT) // 3))[0]
+    assert column_warnings(*read(ILL, id=np.arange(COUNT))) == ["Left out of the features: id (an identifier)."]

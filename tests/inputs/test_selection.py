@@ -19,10 +19,10 @@ def preprocessing(**columns):
     [
         ("x", [f"secret-{row}" for row in ROWS], "an identifier"),
         ("x", 1000 + SHUFFLED, "an identifier"),
-        ("Sample code number", ROWS // 2 * 977, "an identifier"),
+        ("Sample code number", ROWS // 2 * 977, "an identifier that repeats"),
         ("record_no", ["17b", *ROWS[1:] * 977], "an identifier"),
         ("visitID", ROWS * 977, "an identifier"),
-        ("MRN", [f"secret-{row // 10}" for row in ROWS], "an identifier"),
+        ("MRN", [f"secret-{row // 10}" for row in ROWS], "an identifier that repeats"),
         ("x", [f"secret note number {row}" if row < 9 else "none" for row in ROWS], "free text"),
         ("x", "NA", "empty"),
         ("x", "secret", "the same in every row"),
@@ -39,6 +39,10 @@ def test_a_column_is_left_out_with_its_reason_and_without_its_values(name, cells
 def test_text_that_is_unique_to_a_patient_is_an_identifier():
     form = preprocessing(patient=ROWS // 10, who=[f"secret-{row // 10}" for row in ROWS], sex=["f"] * 60 + ["m"] * 60)
     assert (form.names, form.left_out) == (("age", "sex"), {"who": "an identifier"})
+
+
+def test_one_patients_many_values_are_no_identifiers():
+    assert preprocessing(patient=1, ward=[f"w{row % 12}" for row in ROWS]).names == ("age", "ward")
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from dubio.base.arrays import Array, IntArray
 from dubio.base.errors import listing
 from dubio.base.seeds import generator
 from dubio.inputs import Features, Samples
-from dubio.inputs.selection import IDENTIFIER
+from dubio.inputs.selection import REPEATED_IDENTIFIER
 from dubio.labels import Labels
 from dubio.labels.splits import assign_folds
 
@@ -38,8 +38,10 @@ def column_warnings(samples: Samples | None, labels: Labels) -> list[str]:
     if reasons := dict.fromkeys(left_out.values()):
         groups = (f"{listing((name for name in left_out if left_out[name] == why), 20)} ({why})" for why in reasons)
         sentence = f"Left out of the features: {'; '.join(groups)}."
-        if IDENTIFIER in reasons and labels.patients is None:
-            sentence += " If an identifier names patients who have several rows, give it as the patient column."
+        if REPEATED_IDENTIFIER in reasons and labels.patients is None:
+            sentence += (
+                " If one that repeats names patients, give it as --patient-column, or the scores will be too good."
+            )
         sentences.append(sentence)
     return sentences
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from dubio.base.arrays import Array, FloatArray, IntArray
 from dubio.base.errors import InputError, listing
-from dubio.inputs.selection import IDENTIFIER, has_identifier_name, numbers_identify, text_fault
+from dubio.inputs.selection import IDENTIFIER, REPEATED_IDENTIFIER, has_identifier_name, numbers_identify, text_fault
 from dubio.tables import Table
 from dubio.tables.dates import DateOrder, find_date_order, is_date, read_dates
 from dubio.tables.gaps import GAPS, NO_MEASUREMENT
@@ -75,7 +75,8 @@ def fit_encoding(
     for name in table.without(left_out).columns:
         column = _read_column(table, name, patients)
         if isinstance(column, str):
-            left_out[name] = column
+            repeats = column == IDENTIFIER and patients is None and _repeats(table, name)
+            left_out[name] = REPEATED_IDENTIFIER if repeats else column
             continue
         columns[name] = column.values
         if column.categories:
@@ -136,6 +137,11 @@ def _read_column(table: Table, name: str, patients: IntArray | None) -> _Feature
     if np.isnan(numbers).all():
         return _EMPTY
     return IDENTIFIER if numbers_identify(name, numbers, patients) else _Feature(numbers, unit=unit)
+
+
+def _repeats(table: Table, name: str) -> bool:
+    codes, cells = table.coded(name)
+    return any(cell.casefold() not in GAPS for cell in cells[np.bincount(codes) > 1])
 
 
 def _read_text(table: Table, name: str, patients: IntArray | None) -> _Feature | str:

@@ -11,6 +11,7 @@ from dubio.tables import Table
 from dubio.tables.reading import PATIENT_NAMES
 
 IDENTIFIER, FREE_TEXT, OWN = "an identifier", "free text", "reserved by dubio"
+REPEATED_IDENTIFIER = "an identifier that repeats"
 
 _OWN_COLUMN = re.compile(
     r"error_probability|copy_group|check_order|checked_label|label_weight|reviewed_by|ask_again|simulated"
@@ -23,7 +24,8 @@ _OUTPUT_MARKS = {"error_probability", "ask_again", "input_row"}
 # `column_1` and `Unnamed: 0` are a saved DataFrame's index, which in a table sorted by class gives the label away.
 _NAMES_A_ROW = re.compile(
     "|".join(PATIENT_NAMES)
-    + r"|column_1|unnamed_0|row_?names?|(u|uu|p|pt|u?subj)?id|mrn|ssn|seqn|(patient|first|last|full|sur)_?name"
+    + r"|column_1|unnamed_0|row_?names?|(u|uu|p|pt|u?subj)?id|mrn|ssn|seqn"
+    + r"|(.+_)?(patient|first|last|full|family|sur)_?name"
 )
 _NAMES_A_NUMBER = re.compile(
     r"(.+_)?(id|identifier|mrn)|id_.+|name|(.+_)?(record|sample|specimen|study|accession|hospital|chart|serial|row|code"
@@ -96,7 +98,11 @@ def _named_as_identifier(name: str, distinct: int, owners: int) -> bool:
 
 
 def _count(values: FloatArray, patients: IntArray | None) -> tuple[int, int]:
-    """The number of distinct values, and what it would be if no two patients, or else rows, shared one."""
+    """The number of distinct values, and of their owners: patients where each has one value, and else rows."""
     filled = ~np.isnan(values)
     codes, distinct = pd.factorize(values[filled])
-    return len(distinct), len(codes if patients is None else pd.unique(patients[filled] * len(distinct) + codes))
+    if patients is not None:
+        owners = len(pd.unique(patients[filled]))
+        if len(pd.unique(patients[filled] * len(distinct) + codes)) == owners:
+            return len(distinct), owners
+    return len(distinct), len(codes)
