@@ -20,6 +20,7 @@ from dubio.training.fitting import fit
 from dubio.training.settings import Settings
 from dubio.workflows.common import copies_among, read_frame, warn_of_columns
 
+_SETTINGS = ("method", "model", "balance", "reference", "epochs", "device")
 _NUMBERS = {"dtype": np.float32, "ensure_all_finite": "allow-nan"}
 
 
@@ -34,9 +35,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     method
         How to train: "auto", or a loss such as "ce", "jsd" or "elr".
     model
-        "linear" or "mlp"; by default, whichever cross-validates better.
+        "linear", "mlp" or "trees"; by default, cross-validation chooses among them or weighs them.
     balance
-        How far rare classes are weighted up: 0 not at all, 1 until every class weighs the same.
+        How far rare classes are weighted up: 0 not at all, 1 until every class weighs the same. At 0 the
+        probabilities reflect the prevalence.
+    reference
+        Whether the labels are the reference standard, so that none is discounted.
     random_state
         Decides all that is random.
 
@@ -62,7 +66,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         method: str = "auto",
         model: str | None = None,
         *,
-        balance: float = 0.5,
+        balance: float = 0.0,
+        reference: bool = False,
         epochs: int | None = None,
         device: str = "auto",
         random_state: Any = 0,
@@ -70,6 +75,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.method = method
         self.model = model
         self.balance = balance
+        self.reference = reference
         self.epochs = epochs
         self.device = device
         self.random_state = random_state
@@ -95,9 +101,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
-        settings = Settings(
-            self.method, self.model, seed=int(seed), balance=self.balance, epochs=self.epochs, device=self.device
-        )
+        settings = Settings(seed=int(seed), **{name: getattr(self, name) for name in _SETTINGS})
         self.run_ = fit(samples, replace(labels, copies=copies_among(samples)), settings).run
         return self
 

@@ -1,66 +1,69 @@
 """Calibrating probabilities against labels of which an unknown share is wrong."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 
-from dubio.audit.mislabelling import Mislabelling
+from dubio.audit.noise_model import NoiseModel
 from dubio.base.arrays import BoolArray, FloatArray
 from dubio.labels import Labels, one_hot
 
-_MOST_ITEMS = 100_000
-# Of the priors on the log temperature and on the tilt, both centred on no change.
-_PRECISIONS = np.array([1.0, 4.0])
+_MOST_VALUES = 2_000_000
+# Of the priors on the log temperature and on each shift. They keep a small table's calibration close to none.
+_TEMPERATURE_PRECISION, _SHIFT_PRECISION = 10.0, 2.0
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Calibration:
-    """What turns a model's log probabilities into chances of the true class.
+    """Bias-corrected temperature scaling (Alexandari et al. 2020): softmax(log p / temperature + shifts).
 
     Attributes
     ----------
-    temperature, shifts
-        The log probabilities are divided by the one, and each class's is moved by the other. The shifts undo a tilt
-        towards or away from rare classes, and no more: free ones would learn the annotators' favourite errors.
-    mislabelling
-        The noise that was allowed for.
+    shifts
+        One for each class, or none.
     """
 
-    temperature: float
-    shifts: FloatArray
-    mislabelling: Mislabelling
+    temperature: float = 1.0
+    shifts: tuple[float, ...] = ()
 
     @classmethod
-    def fit(cls, log_p: FloatArray, labels: Labels, usable: BoolArray) -> Self:
-        """The calibration that best explains how often the `usable` labels agree with the predictions.
-
-        Which other class a disagreeing label names is left out of the fit. People's errors favour the runner-up,
-        and would pass for the model's doubt.
-        """
-        mislabelling = Mislabelling.estimate(log_p, labels, usable)
-        rows = np.flatnonzero(usable)[:: 1 + usable.sum() // _MOST_ITEMS]
-        predicted = one_hot(log_p.argmax(axis=1), log_p.shape[1])
-        agrees_if_true = mislabelling.of_labels(predicted)[rows]
-        agreement = (labels.distributions * predicted)[rows].sum(axis=1)
-        logits = log_p[rows] - log_p[rows].max(axis=1, keepdims=True)
-        commonness = np.log(labels.distributions[rows].sum(axis=0) + 1)
+    def fit(cls, log_p: FloatArray, targets: FloatArray, usable: BoolArray) -> Self:
+        """The calibration with the least cross entropy against the `usable` rows of (n, classes) `targets`."""
+        rows = np.flatnonzero(usable)[:: 1 + usable.sum() * log_p.shape[1] // _MOST_VALUES]
+        logits = np.ascontiguousarray((log_p[rows] - log_p[rows].max(axis=1, keepdims=True)).T)
+        wanted = np.ascontiguousarray(targets[rows].T)
+        precisions = np.array([_TEMPERATURE_PRECISION, *[_SHIFT_PRECISION] * len(logits)])
 
         def objective(values: FloatArray) -> tuple[float, FloatArray]:
             scaled = logits * np.exp(-values[0])
-            truth = softmax(scaled + values[1] * commonness, axis=1)
-            chance = (truth * agrees_if_true).sum(axis=1).clip(1e-12, 1 - 1e-12)
-            loss = _PRECISIONS @ values**2 / 2 - agreement @ np.log(chance) - (1 - agreement) @ np.log1p(-chance)
-            residual = (chance - agreement) / (chance * (1 - chance))
-            slopes = residual[:, None] * truth * (agrees_if_true - chance[:, None])
-            gradient = _PRECISIONS * values + [-np.vdot(slopes, scaled), slopes.sum(axis=0) @ commonness]
-            return float(loss) / len(rows), gradient / len(rows)
+            log_truth = log_softmax(scaled + values[1:, None], axis=0)
+            residuals = np.exp(log_truth) - wanted
+            gradient = precisions * values + [-np.vdot(residuals, scaled), *residuals.sum(axis=1)]
+            return float(precisions @ values**2 / 2 - np.vdot(wanted, log_truth)) / len(rows), gradient / len(rows)
 
-        best = minimize(objective, np.zeros(2), jac=True, method="L-BFGS-B", bounds=[(-4, 4)] * 2, tol=1e-6).x
-        return cls(float(np.exp(best[0])), best[1] * commonness, mislabelling)
+        bounds = [(-4.0, 4.0)] + [(-30.0, 30.0)] * len(logits)
+        best = minimize(objective, np.zeros(len(precisions)), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-8).x
+        return cls(float(np.exp(best[0])), tuple(best[1:].tolist()))
 
-    def truth(self, log_p: FloatArray) -> FloatArray:
-        """The chances of each true class, before the label is seen."""
-        return np.asarray(softmax(log_p / self.temperature + self.shifts, axis=1))
+    def keeping(self, tilt: FloatArray) -> Self:
+        """From one that was fitted to logits less a `tilt`, the calibration that takes them with it and keeps it."""
+        return replace(self, shifts=tuple((np.array(self.shifts) + tilt * (1 - 1 / self.temperature)).tolist()))
+
+    def apply(self, log_p: FloatArray) -> FloatArray:
+        """(n, classes) calibrated probabilities."""
+        return np.asarray(softmax(log_p / self.temperature + np.array(self.shifts or 0.0), axis=-1))
+
+
+def correct_labels(labels: Labels, noise: NoiseModel) -> FloatArray:
+    """(n, classes) labels as they would be without the noise, as far as the data show any.
+
+    A soft label keeps its doubt: its highest score trades places with that of the true class.
+    """
+    scores, given = labels.distributions, one_hot(labels.given, len(labels.classes))
+    if not noise.certainty:
+        return scores
+    moved = noise.certainty * noise.posterior(given) * (scores.max(axis=1, keepdims=True) - scores)
+    return np.asarray(scores + moved - given * moved.sum(axis=1, keepdims=True))

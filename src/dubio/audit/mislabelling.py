@@ -1,116 +1,84 @@
-"""How true classes turn into given labels, read off the samples that a model is surest of."""
+"""The ways in which a true class can turn into a wrong label."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
-from dubio.base.arrays import BoolArray, FloatArray, IntArray
-from dubio.labels import Labels
+from dubio.audit.evidence import Evidence
+from dubio.base.arrays import FloatArray
 
-# The surest share of the samples in which a disagreement counts as the label's fault: where errors may follow
-# difficulty, and where the classes overlap too much to tell such errors from the model's own.
-_SURE, _SUREST = 0.75, 0.2
-# From the easiest sample to the hardest, the odds of a wrong label rise by at most e to this power.
-_STEEPEST = 3.5
-# Disagreement that rises faster than this is the model's own.
-_MODELS_SLOPE = 4.5
+# Prior chances of each kind, given that there is noise at all.
+_RANDOM, _MISSED, _OVERCALLED, _CONFUSED = 0.45, 0.3, 0.1, 0.15
+# By how much the log odds of a confusion rise from the easiest item to the hardest. For CIFAR-10N's crowd workers it
+# is 1 to 3. The errors of a model itself rise far more steeply.
+_SLOPES = (0.0, 1.5, 3.0)
+_TYPICAL_HARDNESS = 0.4
+# Confusions are counted where the model is seldom wrong: on all but the hardest quarter or so.
+_HARDEST_COUNTED = 0.55
+# How many errors each class's counts start from, at the usual rate and spread evenly over the others.
+_PRIOR_ERRORS = 2
 
 
 @dataclass(frozen=True, eq=False)
 class Mislabelling:
-    """The chance of each label, given the truth, for each of n items.
-
-    A model that has learned its annotators' habits explains their errors away, so a likelihood cannot find them.
-    But where it is surest it is almost never wrong, and there every disagreement is a wrong label. People err
-    more on harder samples, so the trend over those samples is carried on to the rest.
+    """One kind of noise, at a rate that is left open.
 
     Attributes
     ----------
-    rates
-        (n, classes): the chance that the item's label is wrong, if that class is the true one.
+    prior
+        Its chance among the kinds.
     destinations
         (classes, classes): which class a wrong label names, for each true class.
+    class_log_odds
+        (classes, 1): how much more often than usual each true class is mislabelled.
+    highest_rate
+        Beyond this, a class would get another's name more often than its own.
+    slope
+        How much the log odds of a wrong label rise with hardness.
     """
 
-    rates: FloatArray
+    prior: float
     destinations: FloatArray
+    class_log_odds: FloatArray
+    highest_rate: float
+    slope: float = 0.0
 
-    @classmethod
-    def estimate(cls, log_p: FloatArray, labels: Labels, usable: BoolArray) -> Self:
-        """From the `usable` items' labels and out-of-fold log probabilities."""
-        classes, predicted = len(labels.classes), log_p.argmax(axis=1)
-        sureness, wrong = _sureness(log_p, predicted, usable), predicted != labels.given
-        # From 0 for the easiest to 1 for the hardest; on this scale people's log odds of error are about linear.
-        hardness = np.log(1.1 / (sureness + 0.1)) / np.log(11)
-
-        def fitted(share: float, slope: float | None = None) -> tuple[FloatArray, float]:
-            sure = usable & (sureness >= 1 - share)
-            return _fit_odds(predicted[sure], wrong[sure], hardness[sure], classes, slope)
-
-        share, (_, trend) = _SURE, fitted(_SURE)
-        odds, slope = fitted(share, min(max(trend, 0.0), _STEEPEST))
-        worse_than_guessing = expit(odds[predicted[usable]] + slope).mean() > 1 - 1 / classes
-        if trend > _MODELS_SLOPE or worse_than_guessing:
-            share, (odds, slope) = _SUREST, fitted(_SUREST, 0.0)
-
-        sure = usable & (sureness >= 1 - share)
-        counts = (1 - np.eye(classes)) * min(1, 5 / (classes - 1))
-        np.add.at(counts, (predicted[sure & wrong], labels.given[sure & wrong]), 1)
-        log_odds = odds + (slope * hardness - _log_trust(labels, usable))[:, None]
-        return cls(expit(log_odds), counts / counts.sum(axis=1, keepdims=True))
-
-    def of_labels(self, labels: FloatArray) -> FloatArray:
-        """(n, classes) chances of these labels under each true class; a soft label is a mixture."""
-        return np.asarray(labels * (1 - self.rates) + self.rates * (labels @ self.destinations.T))
+    def chances(self, evidence: Evidence, labels: FloatArray) -> Callable[[float], FloatArray]:
+        """For a rate, the (classes, n) chances of these labels under each true class. A soft label is a mixture."""
+        change = self.destinations.astype(np.float32) @ labels - labels
+        by_item = self.slope * (evidence.hardness - _TYPICAL_HARDNESS) - evidence.log_trust
+        odds = np.exp(self.class_log_odds.astype(np.float32) + by_item)
+        return lambda rate: labels + change * odds / (odds + np.float32((1 - rate) / rate))
 
 
-def _sureness(log_p: FloatArray, predicted: IntArray, usable: BoolArray) -> FloatArray:
-    """Each prediction's rank by its lead, from 0 to 1: the mean of that overall and that in its own class."""
-    second, first = np.partition(log_p, -2, axis=1)[:, -2:].T
-    leads = first - second
-    ranks = _ranks(leads, leads[usable])
-    for each in np.unique(predicted[usable]):
-        own = predicted == each
-        ranks[own] = (ranks[own] + _ranks(leads[own], leads[own & usable])) / 2
-    return ranks
+def kinds_of_noise(evidence: Evidence) -> list[Mislabelling]:
+    """Random slips; findings that are missed or overcalled; and people's confusions, which grow with hardness."""
+    classes = len(evidence.logits)
+    alike, guessing = np.zeros((classes, 1)), 1 - 1 / classes
+    commonest, second = np.argsort(-evidence.commonness[:, 0])[:2]
+    confusions, class_log_odds = _count_confusions(evidence.take(evidence.hardness < _HARDEST_COUNTED))
+
+    def confused(slope: float) -> Mislabelling:
+        highest = float(expit(logit(guessing) - slope * (1 - _TYPICAL_HARDNESS)))
+        # With two classes, a rate for each could mimic any overlap.
+        by_class = class_log_odds if classes > 2 else alike
+        return Mislabelling(_CONFUSED / len(_SLOPES), confusions, by_class, highest, slope)
+
+    def into(prior: float, target: int) -> Mislabelling:
+        return Mislabelling(prior, np.eye(classes)[[target] * classes], alike, highest_rate=0.5)
+
+    random = Mislabelling(_RANDOM, (1 - np.eye(classes)) / (classes - 1), alike, guessing)
+    return [random, into(_MISSED, commonest), into(_OVERCALLED, second), *map(confused, _SLOPES)]
 
 
-def _ranks(values: FloatArray, among: FloatArray) -> FloatArray:
-    among = np.sort(among)
-    return np.asarray((among.searchsorted(values, "left") + among.searchsorted(values, "right")) / (2 * len(among)))
-
-
-def _fit_odds(
-    truth: IntArray, wrong: BoolArray, hardness: FloatArray, classes: int, slope: float | None = None
-) -> tuple[FloatArray, float]:
-    """Each class's log odds of a wrong label at hardness 0, and their slope unless it is given.
-
-    A logistic regression by Newton's method, with priors that draw the classes together and the slope to 0.
-    """
-    prior = np.zeros((classes + 1, classes + 1))
-    prior[:classes, :classes] = 4 * (np.eye(classes) - 1 / classes) + 0.1 / classes**2
-    prior[-1, -1] = 0.5
-    centre = np.append(np.full(classes, -3.0), 0)
-    values = np.append(np.full(classes, np.log((wrong.sum() + 0.5) / ((~wrong).sum() + 0.5))), slope or 0)
-    free = slice(None) if slope is None else slice(classes)
-    for _ in range(50):
-        chance = expit(values[truth] + values[-1] * hardness)
-        residual, spread = chance - wrong, chance * (1 - chance)
-        gradient = np.append(np.bincount(truth, residual, classes), residual @ hardness) + prior @ (values - centre)
-        curvature = np.diag(np.append(np.bincount(truth, spread, classes), spread @ hardness**2))
-        curvature[-1, :-1] = curvature[:-1, -1] = np.bincount(truth, spread * hardness, classes)
-        step = np.linalg.solve((curvature + prior)[free, free], gradient[free])
-        values[free] -= step / max(1, np.abs(step).max())
-        if np.abs(step).max() < 1e-6:
-            break
-    return values[:-1], float(values[-1])
-
-
-def _log_trust(labels: Labels, usable: BoolArray) -> FloatArray:
-    """A label with twice the usual weight, or twice the usual votes, has half the odds of being wrong."""
-    votes = 1 if labels.votes is None else np.bincount(labels.votes.item, labels.votes.amount, len(labels))
-    log_trust = np.log((labels.weights * votes).clip(min=1e-6))
-    counted = usable & (labels.weights > 0)
-    return np.asarray(log_trust - np.median(log_trust[counted if counted.any() else usable])).clip(-1, 8)
+def _count_confusions(sure: Evidence) -> tuple[FloatArray, FloatArray]:
+    """The `destinations` and `class_log_odds`, taking these items' predictions for their true classes."""
+    classes = len(sure.logits)
+    errors = (1 - np.eye(classes)) * _PRIOR_ERRORS / (classes - 1)
+    np.add.at(errors, (sure.predicted[sure.disagrees], sure.given[sure.disagrees]), 1)
+    usual_odds = (sure.disagrees.sum() + 1) / ((~sure.disagrees).sum() + 1)
+    right = np.bincount(sure.given[~sure.disagrees], minlength=classes)[:, None]
+    wrong = errors.sum(axis=1, keepdims=True)
+    return errors / wrong, np.log(wrong / (usual_odds * right + _PRIOR_ERRORS))

@@ -12,6 +12,31 @@ from dubio.labels import Labels
 from dubio.results import Predictions
 
 
+@dataclass(frozen=True)
+class WrongLabels:
+    """The share of the labels that are wrong.
+
+    Attributes
+    ----------
+    estimate
+        The mean of the error probabilities. Where the range is wide, it owes more to the prior than to the data.
+    low, high
+        The range that the data allow.
+    checked
+        How many labels have had a second look.
+    """
+
+    estimate: float
+    low: float
+    high: float
+    checked: int = 0
+
+    @property
+    def wide(self) -> bool:
+        """Whether the range leaves the share open by more than a factor of two, and by more than a point."""
+        return self.high > 2 * self.low + 0.01
+
+
 @dataclass(frozen=True, eq=False)
 class Audit:
     """A verdict on each item's label. Every array has a row for each item, in the labels' order.
@@ -24,18 +49,40 @@ class Audit:
         (n, classes) chances of each true class, given both the prediction and the label.
     error_probability
         The chance that the given class is wrong; 0 for an unlabelled item.
+    allowed_range
+        The least and the greatest share of wrong labels that the data allow.
     ambiguous
         Where the sample itself is unclear: the model, or a soft label, gives no class two chances in three.
     duplicates
         Identical samples that carry different labels or cross a split.
+    reference
+        Whether the labels were taken as the reference standard, so that none is in doubt.
     """
 
     labels: Labels
     predictions: Predictions
     posterior: FloatArray
     error_probability: FloatArray
+    allowed_range: tuple[float, float] = (0.0, 1.0)
     ambiguous: BoolArray | None = None
     duplicates: Sequence[Duplicates] = ()
+    reference: bool = False
+
+    @property
+    def wrong_labels(self) -> WrongLabels:
+        """How many of the labels are wrong in all."""
+        estimate, (low, high) = float(self.error_probability[self.labels.labelled].mean()), self.allowed_range
+        return WrongLabels(estimate, min(low, estimate), max(high, estimate))
+
+    @property
+    def beats_commonest(self) -> bool:
+        """Whether the model agrees with more labels than always naming the commonest class, by a one-sided 5% test."""
+        given = self.labels.given[self.labels.labelled]
+        agrees = self.predictions.probabilities[self.labels.labelled].argmax(axis=1) == given
+        gains = np.bincount(
+            self.labels.groups[self.labels.labelled], 1.0 * agrees - (given == np.bincount(given).argmax())
+        )
+        return bool(gains.sum() > 1.645 * np.sqrt(np.square(gains - gains.mean()).sum()))
 
     @property
     def flagged(self) -> BoolArray:
@@ -50,8 +97,9 @@ class Audit:
 
     @property
     def ranking(self) -> IntArray:
-        """The labelled items' positions, most doubtful first."""
-        order = np.argsort(-self.error_probability, kind="stable")
+        """The labelled items' positions, most doubtful first; among equals, those that the model finds least likely."""
+        support = (self.predictions.probabilities * self.labels.distributions).sum(axis=1)
+        order = np.lexsort((support, -self.error_probability))
         return order[self.labels.labelled[order]]
 
     def frame(self) -> pd.DataFrame:

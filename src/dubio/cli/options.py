@@ -23,6 +23,9 @@ FeaturesFile = Annotated[
 ]
 SampleRate = Annotated[float | None, typer.Option(metavar="HZ", min=1e-6, help="The sample rate of .npy signals.")]
 Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda:1 and so on.")]
+Reference = Annotated[
+    bool, typer.Option("--reference", help="The labels are the reference standard: none is flagged or discounted.")
+]
 
 
 def names(help_text: str, *flags: str) -> Any:
@@ -91,13 +94,16 @@ def training(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="Images: a timm encoder. Features: linear or mlp. Signals: compact, descriptors, cnn2d, transformer, "
-            "fusion, or one of the last three with -compact.",
+            help="Images: a timm encoder. Features: linear, mlp or trees. Signals: compact, descriptors, cnn2d, "
+            "transformer, fusion, or one of the last three with -compact.",
         ),
     ] = None,
     folds: Annotated[int, typer.Option(help="Parts to cross-validate in; 0 skips that and the audit.")] = 5,
     seed: Seed = 0,
-    balance: Annotated[float, typer.Option(help="Weight up rare classes: 0 not at all, 1 fully.")] = 0.5,
+    reference: Reference = False,
+    balance: Annotated[
+        float | None, typer.Option(help="Weight up rare classes, from 0 (the default; 0.5 for slides) to 1, fully.")
+    ] = None,
     epochs: Annotated[int | None, typer.Option(help="By default, the model's own recipe decides.")] = None,
     batch_size: Annotated[int | None, typer.Option(help="Likewise.")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="Likewise.")] = None,

@@ -31,7 +31,7 @@ class Task:
     labels: Labels
     trains: BoolArray
     seed: int = 0
-    balance: float = 0.5
+    balance: float = 0.0
 
     @cached_property
     def rows(self) -> IntArray:
@@ -42,11 +42,16 @@ class Task:
     def weights(self) -> FloatArray:
         """(members, items) weights in the loss: 0 where a member may not look, and 1 on average over `rows`."""
         trusted = self.trains * self.labels.weights
-        totals = trusted @ self.labels.distributions
-        # The floor keeps a class of two or three samples from outweighing all the others.
-        class_weights = np.maximum(totals, totals.max(axis=1, keepdims=True) / 400 + 1e-12) ** -self.balance
-        weights = trusted * (class_weights @ self.labels.distributions.T)
+        weights = trusted * (
+            class_weights(trusted @ self.labels.distributions, self.balance) @ self.labels.distributions.T
+        )
         return np.asarray(weights * len(self.rows) / weights.sum(axis=1, keepdims=True).clip(min=1e-12))
+
+
+def class_weights(totals: FloatArray, balance: float) -> FloatArray:
+    """Each class's weight, from the classes' total sizes along the last axis."""
+    # The floor keeps a class of two or three samples from outweighing all the others.
+    return np.asarray(np.maximum(totals, totals.max(axis=-1, keepdims=True) / 400 + 1e-12) ** -balance)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,9 @@ _SURE_SHARE = 1 / 4
 # Between these ratios of a network's skill on all samples to that on its surest, it goes from ignored to trusted.
 _UNTRUSTED, _TRUSTED = 0.55, 0.75
 _BEYOND_LUCK = 3.0
+# The disagreement on the surest samples, as a share of that on all. Classes that merely overlap stay under the first
+# value, and labels that are more often wrong than the network is pass the second.
+_NO_FLOOR, _CLEAR_FLOOR = 0.15, 0.5
 _DISCOUNT = 4.0
 
 
@@ -25,7 +28,7 @@ class SecondOpinion(nn.Module):
     Attributes
     ----------
     trust
-        (members, 1): from 0, while the disagreement is the network's own fault, to 1.
+        (members, 1): from 0, while the disagreement is the network's own fault, to 1 where it is the labels'.
     noise
         (members, 1): the share of the surest samples on which it disagrees with the label.
     """
@@ -56,9 +59,15 @@ class SecondOpinion(nn.Module):
         surest = sureness.topk(math.ceil(_SURE_SHARE * len(rows))).indices
         overall, at_best = _skill(agrees, chance), _skill(agrees.gather(1, surest), chance.gather(1, surest))
         ratio = overall / at_best.clamp(min=1e-3) * (overall > _BEYOND_LUCK / math.sqrt(len(rows)))
-        # Trust is not taken back: the ratio falls again just when wrong labels begin to be learned.
-        self.trust.clamp_(min=((ratio - _UNTRUSTED) / (_TRUSTED - _UNTRUSTED)).clamp(max=1))
         self.noise.copy_(1 - agrees.gather(1, surest).mean(dim=1, keepdim=True))
+        # One disagreement among the surest is put down to chance.
+        floor = (self.noise - 1 / surest.shape[1]) / (1 - agrees.mean(dim=1, keepdim=True)).clamp(min=1e-6)
+        # Trust is not taken back: both signs fade just when wrong labels begin to be learned.
+        self.trust.clamp_(min=_ramp(ratio, _UNTRUSTED, _TRUSTED) * _ramp(floor, _NO_FLOOR, _CLEAR_FLOOR))
+
+
+def _ramp(value: Tensor, start: float, end: float) -> Tensor:
+    return ((value - start) / (end - start)).clamp(0, 1)
 
 
 def _skill(agrees: Tensor, chance: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from dubio.models.head import Head
 from dubio.models.network import Network
 from dubio.models.resnet import ScratchResNet
 from dubio.models.signal import CompactSignalNetwork
+from dubio.models.tabular import TabularNetwork
 from dubio.models.tnf import TnfNetwork
 
 # Each is built from `classes` and the fields of `SignalPreprocessing`.
@@ -20,6 +21,7 @@ SIGNAL_NETWORKS: dict[str, type[Network]] = {
 }
 NETWORKS: dict[str, type[Network]] = {
     "head": Head,
+    "tabular": TabularNetwork,
     "finetuned": Finetuned,
     "tnf": TnfNetwork,
     "scratch-resnet18": ScratchResNet,

@@ -15,12 +15,16 @@ from dubio.report.wording import chance, percent
 
 _SHOWN_SAMPLES = 15
 _SHOWN_ROWS = 12
+_CANNOT_TELL = (
+    "Where classes overlap, a right label on a hard case looks just like a wrong label. Only a second look can tell "
+    "them apart. If labels are wrong, they are likeliest among those below. Go by their order, not by their doubt."
+)
 
 
 def doubts_section(findings: Findings) -> Section:
     """Where the flagged labels are, and the most doubtful samples."""
     title = "Labels to look at again"
-    if not (audit := findings.audit):
+    if not (audit := findings.audit) or audit.reference:
         return Section(title, [])
     blocks: list[Block] = [
         Text(
@@ -28,7 +32,9 @@ def doubts_section(findings: Findings) -> Section:
             "than right. A flag is a reason to look again, not a correction. audit.csv lists every label."
         )
     ]
-    if audit.ambiguous is not None and audit.ambiguous.any():
+    if audit.wrong_labels.wide:
+        blocks.append(Text(_CANNOT_TELL, caution=True))
+    if audit.ambiguous is not None and audit.ambiguous.any() and audit.flagged.any():
         blocks.append(_ambiguity(audit, audit.ambiguous & audit.labels.labelled))
     if audit.flagged.any():
         blocks.append(Row([_flags_by_class(audit), _commonest_confusions(audit)]))

@@ -38,6 +38,10 @@ class Findings:
         More opening sentences: before all the others, and before the advice on what to do next.
     true_test
         Whether the test labels are known to be right.
+    reference
+        Whether all the labels are.
+    sensitivity
+        That which the operating point was fixed for.
     sections
         More sections, which come before the settings.
     simulated
@@ -58,6 +62,8 @@ class Findings:
     subtitle: str = ""
     lead: Sequence[str] = ()
     true_test: bool = False
+    reference: bool = False
+    sensitivity: float | None = None
 
     @property
     def evaluation(self) -> "Evaluation | None":
@@ -67,4 +73,4 @@ class Findings:
     @property
     def against_truth(self) -> bool:
         """Whether the scores that are shown in full are against labels known to be right."""
-        return self.true_test and self.test is not None
+        return self.reference or (self.true_test and self.test is not None)

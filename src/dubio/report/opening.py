@@ -2,11 +2,11 @@
 
 import math
 
-import numpy as np
-
 from dubio.audit import Audit
+from dubio.audit.verdicts import WrongLabels
 from dubio.base.errors import listing
 from dubio.metrics import Evaluation
+from dubio.metrics.bootstrap import Estimate
 from dubio.report.blocks import Block, Stat, Tiles
 from dubio.report.estimates import MEASURES, phrase, stat
 from dubio.report.findings import Findings
@@ -28,7 +28,7 @@ def opening_sentences(findings: Findings) -> list[str]:
         if merged := evaluation.merged:
             sentences.append(
                 f"For {listing(evaluation.positive)} against the rest, sensitivity is {phrase(merged.sensitivity)} "
-                f"and specificity {phrase(merged.specificity)}."
+                f"and specificity {phrase(merged.specificity)}.{_shortfall(merged.sensitivity, findings.sensitivity)}"
             )
         if evaluation.raters:
             sentences.append(rater_verdict(evaluation.raters))
@@ -45,8 +45,9 @@ def headline(findings: Findings) -> list[Block]:
         overall = evaluation.scores.overall
         for key in ("accuracy", "balanced_accuracy", "weighted_kappa" if "weighted_kappa" in overall else "mcc", "auc"):
             stats.append(stat(overall[key], MEASURES[key].form, MEASURES[key].name))
-    if audit := findings.audit:
-        stats.append(Stat(f"{audit.flagged.sum():,}", f"of {audit.labels.labelled.sum():,}", "Labels flagged"))
+    if (audit := findings.audit) and not audit.reference:
+        wrong = f"of {audit.labels.labelled.sum():,}; {_range(audit.wrong_labels)} may be wrong"
+        stats.append(Stat(f"{audit.flagged.sum():,}", wrong, "Labels flagged"))
     return [Tiles(stats)] if stats else []
 
 
@@ -80,36 +81,59 @@ def _limits(evaluation: Evaluation) -> list[str]:
 
 
 def _near_chance(evaluation: Evaluation) -> bool:
-    return evaluation.scores.overall["mcc"].low <= 0
+    # A model that ranks well may still never name a rare class, and then has an MCC of 0.
+    overall = evaluation.scores.overall
+    return overall["mcc"].low <= 0 and not overall["auc"].low > 0.5
+
+
+def _shortfall(found: Estimate, asked: float | None) -> str:
+    if asked is None or not found.value < asked:
+        return ""
+    by_chance = "by more than chance explains" if found.high < asked else "though chance could explain that"
+    return f" That misses the sensitivity of {percent(asked)} that was asked for, {by_chance}."
+
+
+def _range(wrong: WrongLabels) -> str:
+    """Rounded outwards."""
+    low, high = math.floor(1000 * wrong.low) / 1000, max(math.ceil(1000 * wrong.high), 1) / 1000
+    return f"{percent(low, 1 if low else 0)} to {percent(high)}"
 
 
 def _how_many_wrong(audit: Audit) -> str:
-    flagged, labelled = int(audit.flagged.sum()), int(audit.labels.labelled.sum())
-    expected = float(np.sum(audit.error_probability))
-    if not flagged:
-        found = f"None of the {labelled:,} audited labels looks more likely wrong than right."
-    else:
+    if audit.reference:
+        return "The labels were taken as the reference standard, so none is flagged or discounted."
+    flagged, labelled, wrong = int(audit.flagged.sum()), int(audit.labels.labelled.sum()), audit.wrong_labels
+    found = f"No label of the {labelled:,} audited is flagged."
+    if flagged:
         verb = "looks" if flagged == 1 else "look"
         found = f"{flagged:,} of the {labelled:,} audited labels ({percent(flagged / labelled)}) {verb} wrong."
-    if expected < 1:
-        return found
-    return (
-        f"{found} Adding up the doubt over every label, about {expected:,.0f} ({percent(expected / labelled)}) are "
-        "expected to be wrong in all."
-    )
+    if wrong.wide:
+        return (
+            f"{found} These data cannot tell wrong labels from hard cases: anything from {_range(wrong)} of the labels "
+            "could be wrong. The top of audit.csv is the place to look."
+        )
+    if not wrong.low:
+        return f"{found} The data allow {_range(wrong)} of the labels to be wrong."
+    return f"{found} About {percent(wrong.estimate)} are wrong in all; the data allow {_range(wrong)}."
 
 
 def _next_step(findings: Findings) -> str:
     evaluation, audit = findings.evaluation, findings.audit
+    if audit and audit.reference:
+        audit = None
     if evaluation and _near_chance(evaluation):
         flags = " Until the model learns, the audit has little to go on." if audit else ""
         return f"Next: check that each sample is paired with its own label, and add more samples if you can.{flags}"
+    if audit and not audit.beats_commonest:
+        return (
+            "Next: look for more telling features. The model does not beat naming the commonest class, so change no "
+            "label on its word."
+        )
     if audit and audit.flagged.any():
         in_test = not findings.true_test and bool((audit.flagged & audit.labels.within("test")).any())
+        caution = " Correcting only the flagged test labels would flatter the model: review all of those, or none."
         return (
             "Next: have someone look again at the flagged samples, from the top of audit.csv; "
-            "then correct the labels that are wrong, and train on the corrected table."
-            + " Correcting only the flagged test labels would flatter the model: review all of those, or none."
-            * in_test
+            f"then correct the labels that are wrong, and train on the corrected table.{caution if in_test else ''}"
         )
     return "Next: test the model on patients from another centre or device before relying on it." if evaluation else ""

@@ -40,6 +40,8 @@ def performance_sections(findings: Findings) -> list[Section]:
 
 def _reference(findings: Findings) -> str:
     as_given = "compares the model with the labels as given. Where a label is wrong, a right answer counts as a miss."
+    if findings.reference:
+        return "The labels are the reference standard."
     if not findings.against_truth:
         return f"Every score {as_given}"
     return "The test labels are known to be right." + (

@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import bdtr
 
 from dubio.base.arrays import BoolArray, FloatArray, IntArray
 from dubio.base.errors import InputError, listing
 
 # A prediction this sure is never referred, however good the others are.
 _SURE_ENOUGH = 0.95
+_CONFIDENCE = 0.9
 
 
 @dataclass(frozen=True)
@@ -32,16 +34,18 @@ class Decision:
     refer_below: float = 0.0
 
     @classmethod
-    def finding(cls, share: float, positive: Sequence[int], probabilities: FloatArray, findings: FloatArray) -> Self:
-        """The operating point that finds that share of the findings; `findings` is each held-out sample's chance."""
-        if not findings.any():
+    def finding(cls, share: float, positive: Sequence[int], findings: FloatArray) -> Self:
+        """The operating point that finds at least that share of new findings, with 90% confidence.
+
+        `findings` holds the probabilities of the held-out samples that are labelled positive. With too few of them
+        for that confidence, it finds them all.
+        """
+        if not len(findings):
             raise InputError("No held-out sample is of a positive class, so no sensitivity can be fixed.")
-        scores = probabilities[:, list(positive)].sum(axis=1)
-        order = np.argsort(scores)
-        # One is added for the next finding, which may fall below all of these.
-        allowed = max((1 - share) * (findings.sum() + 1) - 1, 0) + 1e-9
-        missed = np.searchsorted(np.cumsum(findings[order]), allowed, "right")
-        return cls(positive, float(scores[order[min(missed, len(order) - 1)]]))
+        scores = np.sort(findings[:, list(positive)].sum(axis=1))
+        # A tolerance limit (Wilks 1941): score k, from 0, is too high just when at most k lie under the quantile.
+        too_high = bdtr(np.arange(len(scores)), len(scores), 1 - share)
+        return cls(positive, float(scores[max(int((too_high <= 1 - _CONFIDENCE).sum()) - 1, 0)]))
 
     def referring(self, share: float, probabilities: FloatArray) -> Self:
         """The same rule, referring at most that share of samples like these held-out ones."""

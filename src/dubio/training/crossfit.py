@@ -6,13 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from dubio.audit.calibration import Calibration
+from dubio.audit.calibration import Calibration, correct_labels
+from dubio.audit.noise_model import NoiseModel
+from dubio.base.arrays import BoolArray, FloatArray
 from dubio.labels import Labels, assign_folds, hold_out, one_hot
 from dubio.labels.splits import divisible
+from dubio.methods.method import class_weights
 from dubio.models.network import Network
+from dubio.models.registry import Blueprint
 from dubio.results import Epoch, Predictions
 from dubio.training.learner import Learner
-from dubio.training.run import averaged, tempered
+from dubio.training.run import averaged
 
 _VALID_SHARE = 0.1
 _CALIBRATION_FOLDS = 5
@@ -26,15 +30,19 @@ class CrossFit:
     ----------
     labels
         Those given, with any validation split that had to be made.
-    networks
+    networks, blueprint
         The model for new samples.
+    noise
+        What the held-out predictions show of the labels' noise, if they were used to calibrate.
     predictions
         Calibrated, and blind to the item's own label wherever `out_of_fold`. The other rows are uniform.
     """
 
     labels: Labels
     networks: Sequence[Network]
-    temperature: float
+    blueprint: Blueprint
+    calibration: Calibration
+    noise: NoiseModel | None
     predictions: Predictions
     history: Sequence[Epoch]
 
@@ -62,9 +70,20 @@ def cross_fit(learner: Learner, labels: Labels, folds: int, scratch: Path | None
         if judged.any():
             log_p[judged] = averaged(judges, learner.samples, np.flatnonzero(judged))
     blind = unseen | (fold_of >= 0)
-    usable, temperature = blind & ~labels.within("test"), 1.0
+    usable, calibration, noise = blind & ~labels.within("test"), Calibration(), None
     if calibrates and usable.any():
-        hardened = replace(labels, distributions=one_hot(labels.given, len(labels.classes)))
-        temperature = Calibration.fit(log_p, hardened if learner.method_class.hard else labels, usable).temperature
-    predictions = Predictions(labels.items, labels.classes, tempered(log_p, temperature), blind)
-    return CrossFit(labels, networks, temperature, predictions, models[-1].history)
+        noise = NoiseModel.fit(log_p, labels, usable, reference=learner.settings.reference)
+        calibration = _calibration(learner, log_p, labels, usable, noise)
+    predictions = Predictions(labels.items, labels.classes, calibration.apply(log_p), blind)
+    blueprint = models[-1].blueprint or learner.blueprint
+    return CrossFit(labels, networks, blueprint, calibration, noise, predictions, models[-1].history)
+
+
+def _calibration(
+    learner: Learner, log_p: FloatArray, labels: Labels, usable: BoolArray, noise: NoiseModel
+) -> Calibration:
+    """Towards the true classes, and then towards the rare ones as far as the user asked for balance."""
+    if learner.method_class.hard:
+        labels = replace(labels, distributions=one_hot(labels.given, len(labels.classes)))
+    tilt = np.log(class_weights(labels.distributions[usable].sum(axis=0), learner.settings.balance or 0))
+    return Calibration.fit(log_p - tilt, correct_labels(labels, noise), usable).keeping(tilt)

@@ -11,6 +11,7 @@ from dubio.base.errors import InputError
 from dubio.base.version import __version__
 from dubio.models.doppler.fusion import Fusion
 from dubio.models.doppler.windowed import WindowedNetwork
+from dubio.models.tabular import TabularNetwork
 from dubio.models.tnf import TnfNetwork, laid_out
 from dubio.training.onnx import session, traced
 from dubio.training.run import Run
@@ -20,7 +21,8 @@ MOST_DIFFERENCE = 2e-3
 
 _IMAGE = "uint8 RGB, the whole image scaled to {side} × {side} by Pillow's bicubic filter, transparency laid on white."
 _INPUTS = {
-    "features": "float32 features as they were given for training, unscaled, in the order of preprocessing.names.",
+    "features": "float32 features as they were given for training, unscaled, in the order of preprocessing.names. Text "
+    "is its position in preprocessing.categories, or -1; a date is days since 1970; a gap is NaN, if training had any.",
     "images": _IMAGE + " Deeper images are first mapped linearly so that preprocessing.window becomes 0 to 255.",
     "signals": "float32 channels × time at preprocessing.sample_rate, with audio's full scale at 1.",
     "tiles": "uint8 RGB tiles of {side} pixels at {mpp:.4g} µm a pixel.",
@@ -34,7 +36,8 @@ class _Predictor(nn.Module):
     def __init__(self, run: Run) -> None:
         super().__init__()
         self.prepare = nn.Sequential(*(step for step in (run.encoder, run.projection) if step is not None))
-        self.networks, self.temperature = nn.ModuleList(run.networks), run.temperature
+        self.networks, self.temperature = nn.ModuleList(run.networks), run.calibration.temperature
+        self.shifts = nn.Buffer(torch.tensor(run.calibration.shifts or (0.0,)))
 
     def forward(self, inputs: Tensor, tissue: Tensor | None = None) -> Tensor:
         if tissue is None:
@@ -44,7 +47,7 @@ class _Predictor(nn.Module):
             centre = inputs.shape[1] // 2
             prepared = self.prepare(inputs[:, centre, centre])
             logits = [_amid(network, prepared, inputs, tissue) for network in self.networks]
-        return (torch.cat(logits).log_softmax(dim=-1).mean(dim=0) / self.temperature).softmax(dim=-1)
+        return (torch.cat(logits).log_softmax(dim=-1).mean(dim=0) / self.temperature + self.shifts).softmax(dim=-1)
 
 
 def _amid(network: nn.Module, prepared: Tensor, tiles: Tensor, tissue: Tensor) -> Tensor:
@@ -86,6 +89,8 @@ def _examples(run: Run, count: int) -> dict[str, Tensor]:
         signals = torch.randn(count, form["channels"], form["length"], generator=random) / 10
         signals[0, 1:] = 0  # A lead that is off.
         return {"signals": signals}
+    if isinstance(first, TabularNetwork):
+        return {"features": first.encoder.examples(count, form["count"], random)}
     if form["kind"] == "features":
         assert run.projection is not None
         spread = run.projection.deviation.nan_to_num(posinf=0)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from dubio.audit import Audit
 from dubio.audit.judging import judge
 from dubio.base.errors import InputError, choose
 from dubio.inputs import Features, Samples
@@ -26,6 +27,7 @@ from dubio.training.heads import head_learner
 from dubio.training.learner import Learner
 from dubio.training.run import Run, projected
 from dubio.training.settings import Settings
+from dubio.training.tabular import TabularLearner, is_tabular
 
 # Smaller images are enlarged to these sides: an encoder's strides would leave too little of them.
 _SMALLEST_FROZEN, _SMALLEST_FINETUNED = 112, 64
@@ -41,15 +43,15 @@ class Fitted:
         With the split that was used.
     predictions
         For the items that are `out_of_fold`: the validation and test splits, and with folds the rest too.
-    evidence
-        Out-of-fold predictions for an audit, or None without folds. Where the model is too dear to train in
-        folds, they come from a head on frozen features.
+    audit
+        The verdicts on the labels, or None without folds. Where the model is too dear to train in folds, they
+        come from a head on frozen features.
     """
 
     run: Run
     labels: Labels
     predictions: Predictions
-    evidence: Predictions | None
+    audit: Audit | None
     history: Sequence[Epoch]
 
 
@@ -76,15 +78,15 @@ def fit(samples: Samples, labels: Labels, settings: Settings, scratch: Path | No
     fitted = fit_plan(finetuned_plan(samples, labels, replace(settings, folds=0)), samples, labels, scratch)
     named = replace(settings, model=fitted.run.blueprint.options["encoder"]["name"])
     run = replace(fitted.run, settings=asdict(settings))
-    return replace(fitted, run=run, evidence=frozen_evidence(samples, labels, named, scratch))
+    return replace(fitted, run=run, audit=frozen_audit(samples, labels, named, scratch))
 
 
-def frozen_evidence(samples: Samples, labels: Labels, settings: Settings, scratch: Path | None) -> Predictions | None:
-    """Out-of-fold predictions from the default head on frozen features, which cost little, if there can be folds."""
+def frozen_audit(samples: Samples, labels: Labels, settings: Settings, scratch: Path | None) -> Audit | None:
+    """An audit by the default head on frozen features, which costs little, if there can be folds."""
     if not settings.folds or not divisible(labels):
         return None
-    shared = {name: getattr(settings, name) for name in ("model", "size", "folds", "seed", "device", "precision")}
-    return fit(samples, labels, Settings(**shared), scratch).evidence
+    shared = ("model", "size", "folds", "seed", "device", "precision", "reference")
+    return fit(samples, labels, Settings(**{name: getattr(settings, name) for name in shared}), scratch).audit
 
 
 def fit_plan(plan: Plan, samples: Samples, labels: Labels, scratch: Path | None = None) -> Fitted:
@@ -97,11 +99,11 @@ def fit_plan(plan: Plan, samples: Samples, labels: Labels, scratch: Path | None 
     run = Run(
         classes=labels.classes,
         preprocessing=asdict(samples.preprocessing),
-        blueprint=plan.learner.blueprint,
+        blueprint=result.blueprint,
         networks=result.networks,
         encoder=plan.encoder,
         projection=plan.projection,
-        temperature=result.temperature,
+        calibration=result.calibration,
         decision=decision,
         ordered=labels.ordered,
         settings=asdict(settings),
@@ -109,27 +111,26 @@ def fit_plan(plan: Plan, samples: Samples, labels: Labels, scratch: Path | None 
     if samples.identities is not None:
         run = replace(run, seen=np.unique(samples.identities[result.labels.within("train")]))
     predictions = replace(result.predictions, decision=decision)
-    evidence = result.predictions if settings.folds and divisible(labels) else None
-    return Fitted(run, result.labels, predictions, evidence, result.history)
+    audit = None
+    if settings.folds and divisible(labels):
+        audit = judge(result.labels, result.predictions, result.noise, reference=settings.reference)
+    return Fitted(run, result.labels, predictions, audit, result.history)
 
 
 def _decision(labels: Labels, held_out: Predictions, positive: list[int], settings: Settings) -> Decision:
     decision = Decision(positive)
     if settings.sensitivity is not None:
-        findings = np.isin(labels.given, positive).astype(float)
-        if findings.any():
-            # To find every sample that is wrongly labelled positive, the model would have to call all positive.
-            # A positive label that is not flagged still counts in full, which errs on the side of finding more.
-            audit = judge(labels, held_out)
-            findings = np.maximum(findings * ~audit.flagged, audit.posterior[:, positive].sum(axis=1))
-        decision = Decision.finding(settings.sensitivity, positive, held_out.probabilities, findings)
+        findings = held_out.probabilities[np.isin(labels.given, positive)]
+        decision = Decision.finding(settings.sensitivity, positive, findings)
     return decision.referring(settings.refer, held_out.probabilities)
 
 
 def frozen_plan(samples: Samples, labels: Labels, settings: Settings) -> Plan:
-    """A head on features: the samples' own, or those of a frozen encoder."""
+    """A table's own models; or a head on features, which are the samples' own or those of a frozen encoder."""
     encoder = None
     if isinstance(samples, Features):
+        if is_tabular(samples, labels, settings):
+            return Plan(TabularLearner.of(samples, labels, settings))
         features = samples
     else:
         encoder = frozen_encoder(samples, settings)

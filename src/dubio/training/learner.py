@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 from torch import Tensor
 
@@ -11,6 +12,7 @@ from dubio.base.errors import choose
 from dubio.base.progress import say
 from dubio.inputs import Samples
 from dubio.labels import Labels
+from dubio.methods.auto import auto_with
 from dubio.methods.method import Method, Task
 from dubio.methods.registry import METHODS
 from dubio.models.network import Network
@@ -25,10 +27,17 @@ from dubio.training.settings import Settings
 
 @dataclass(frozen=True)
 class Learned:
-    """One model, as the networks whose predictions are averaged, and its training curves."""
+    """One model, as the networks whose predictions are averaged, and its training curves.
+
+    Attributes
+    ----------
+    blueprint
+        That of the networks, where training decided it and so it is not the learner's.
+    """
 
     networks: Sequence[Network]
     history: Sequence[Epoch]
+    blueprint: Blueprint | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +63,18 @@ class Learner:
     @property
     def method_class(self) -> type[Method]:
         """The method in use."""
+        if self.settings.reference and self.settings.method == "auto":
+            return auto_with(0.0)
         return self.method or choose(METHODS, self.settings.method, "method")
+
+    def with_robustness(self, robustness: float) -> Self:
+        """The same learner, but that the method `auto` is only so robust."""
+        return replace(self, method=auto_with(round(robustness, 2))) if self.settings.method == "auto" else self
 
     @property
     def cheap(self) -> bool:
-        """Whether many models train together, at little more than the cost of one."""
-        return self.blueprint.name == "head"
+        """Whether a model for each fold, and one more for new samples, take only a moment."""
+        return self.blueprint.name in ("head", "tabular")
 
     def learn(self, labels: Labels, trains: BoolArray, scratch: Path | None = None) -> list[Learned]:
         """A model for each row of the (models, items) `trains`, which says whose labels it may learn from."""
@@ -88,7 +103,7 @@ class Learner:
             return network
 
         settings, device = self.settings, find_device(self.settings.device)
-        task = Task(self.samples, labels, trains, settings.seed, settings.balance)
+        task = Task(self.samples, labels, trains, settings.seed, settings.balance or 0)
         with seeded(device, settings.seed, "start", number):
             method = self.method_class(build, task)
             recipe = with_changes(method.network.recipe(settings.method, len(task.rows)), settings)

@@ -89,7 +89,7 @@ class _PooledLearner(Learner):
     def learn(self, labels: Labels, trains: BoolArray, scratch: Path | None = None) -> list[Learned]:
         if self.settings.method not in POOLED_METHODS:
             return super().learn(labels, trains)
-        lesson = _Lesson(self, Task(self.samples, labels, trains, self.settings.seed, self.settings.balance))
+        lesson = _Lesson(self, Task(self.samples, labels, trains, self.settings.seed, self.settings.balance or 0))
         self.send(lesson)
         return lesson.answer.result()
 

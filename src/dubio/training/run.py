@@ -11,6 +11,7 @@ import torch
 from safetensors import SafetensorError
 from torch import nn
 
+from dubio.audit.calibration import Calibration
 from dubio.base.arrays import BoolArray, FloatArray, IntArray, TextArray
 from dubio.base.errors import InputError
 from dubio.base.files import read_json, write_json
@@ -26,7 +27,7 @@ from dubio.training.checkpoint import parse_tensors, save_tensors
 from dubio.training.devices import advising, find_device
 from dubio.training.embedding import features_at, when_predicting
 
-FORMAT = 1
+FORMAT = 2
 DESCRIPTION, WEIGHTS = "run.json", "model.safetensors"
 
 
@@ -40,8 +41,8 @@ class Run:
         The fields of the training samples' preprocessing, to which new input is converted.
     networks
         All built from `blueprint`. Their predictions are averaged.
-    temperature
-        What the log probabilities are divided by, to calibrate them.
+    calibration
+        What turns their mean log probabilities into the run's probabilities.
     decision
         The operating point, and when to refer a sample to a person.
     settings
@@ -58,7 +59,7 @@ class Run:
     networks: Sequence[Network]
     encoder: Encoder | None = None
     projection: Projection | None = None
-    temperature: float = 1.0
+    calibration: Calibration = field(default_factory=Calibration)
     decision: Decision = field(default_factory=Decision)
     ordered: bool = False
     settings: Mapping[str, Any] = field(default_factory=dict)
@@ -71,8 +72,16 @@ class Run:
         options = self.blueprint.options
         if self.blueprint.name == "finetuned":
             return f"{options['encoder']['name']}, fine-tuned"
-        if self.blueprint.name == "head":
-            network = f"a head with {options['hidden']} hidden units" if options["hidden"] else "a linear head"
+        if self.blueprint.name == "tabular":
+            parts = {
+                "linear": "logistic regression",
+                "trees": "boosted trees",
+                "head": _head_name(options["head"] or {}),
+            }
+            shares = {parts[part]: share for part, share in options["shares"].items() if share}
+            network = ", ".join(name if share == 1 else f"{name} ({share:.0%})" for name, share in shares.items())
+        elif self.blueprint.name == "head":
+            network = _head_name(options)
         else:
             network = f"the network {self.blueprint.name}"
         network += f", the mean of {len(self.networks)}" if len(self.networks) > 1 else ""
@@ -98,7 +107,7 @@ class Run:
         with advising(where):
             log_p = averaged([network.to(where) for network in self.networks], self.prepared(samples, device), rows)
         items = numbered(len(rows)) if items is None else items
-        probabilities = tempered(log_p, self.temperature)
+        probabilities = self.calibration.apply(log_p)
         return Predictions(items, self.classes, probabilities, np.zeros(len(rows), bool), self.decision)
 
     def prepared(self, samples: Samples, device: str = "auto") -> Samples:
@@ -121,7 +130,7 @@ class Run:
             "seed": self.settings.get("seed"),
             "provenance": self.provenance,
             "versions": {"dubio": __version__, "torch": torch.__version__, "numpy": np.__version__},
-            "temperature": self.temperature,
+            **asdict(self.calibration),
             "decision": asdict(self.decision),
             "encoder": self.encoder and asdict(self.encoder.spec),
             "projection": self.projection and self.projection.basis.shape,
@@ -162,11 +171,13 @@ class Run:
         return cls(
             classes=tuple(stored["classes"]),
             blueprint=blueprint,
+            # Format 1 has no shifts.
+            calibration=Calibration(stored["temperature"], tuple(stored.get("shifts", ()))),
             decision=Decision(**stored["decision"]),
             networks=[blueprint.build() for _ in range(stored["networks"])],
             encoder=stored["encoder"] and Encoder(EncoderSpec(**stored["encoder"])),
             projection=stored["projection"] and Projection(*stored["projection"]),
-            **{name: stored[name] for name in ("preprocessing", "temperature", "ordered", "settings", "provenance")},
+            **{name: stored[name] for name in ("preprocessing", "ordered", "settings", "provenance")},
         )
 
     def _modules(self) -> dict[str, nn.Module]:
@@ -175,9 +186,16 @@ class Run:
         return {**{name: module for name, module in named.items() if module is not None}, **networks}
 
 
+def _head_name(options: Mapping[str, Any]) -> str:
+    return f"a head with {options['hidden']} hidden units" if options.get("hidden") else "a linear head"
+
+
 def projected(projection: Projection, samples: Samples) -> Features:
     """The principal components of features."""
     assert isinstance(samples, Features)
+    for row, column in np.argwhere(np.isnan(samples.values))[:1]:
+        name = samples.preprocessing.names[column] if samples.preprocessing.names else f"feature {column}"
+        raise InputError(f"Sample {row + 1} has a gap in {name}, and this model was trained without gaps. Fill it in.")
     parts = torch.from_numpy(samples.values).split(8192)
     return Features(torch.cat([projection(part) for part in parts]).numpy(), source=samples.source)
 
@@ -186,8 +204,3 @@ def averaged(networks: Sequence[Network], samples: Samples, rows: IntArray) -> F
     """(rows, classes) means of the networks' log probabilities, which keep the scale of a single network's."""
     log_p = np.concatenate([network.predict(samples, rows) for network in networks])
     return np.asarray(log_p.mean(axis=0, dtype=float))
-
-
-def tempered(log_p: FloatArray, temperature: float) -> FloatArray:
-    """The probabilities after dividing their logarithms by a temperature."""
-    return torch.from_numpy(log_p / temperature).softmax(dim=-1).numpy()

@@ -7,6 +7,8 @@ from dubio.base.errors import InputError, choose
 
 PRECISIONS = ("auto", "float32", "bfloat16")
 
+_TRUSTING_METHODS = ("auto", "ce", "soft-ce")
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -17,7 +19,9 @@ class Settings:
     method
         A name from `dubio.methods.registry.METHODS`.
     model
-        For images a timm encoder, for signals a network, and for features "linear" or "mlp".
+        For images a timm encoder, for signals a network, and for features "linear", "mlp" or "trees".
+    reference
+        Whether the labels are the reference standard, so that none is flagged or discounted.
     finetune
         Whether an image encoder is trained too.
     flips
@@ -25,7 +29,8 @@ class Settings:
     folds
         How many parts to cross-validate in; 0 for none.
     balance
-        How far rare classes are weighted up: 0 not at all, 1 until every class weighs the same.
+        How far rare classes are weighted up: 0 not at all, 1 until every class weighs the same. By default they
+        are not, so that the probabilities reflect the prevalence; on slides it is 0.5.
     size
         The side in pixels at which the encoder sees images.
     calibrate
@@ -50,7 +55,7 @@ class Settings:
     flips: bool = False
     folds: int = 5
     seed: int = 0
-    balance: float = 0.5
+    balance: float | None = None
     epochs: int | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
@@ -62,6 +67,7 @@ class Settings:
     device: str = "auto"
     precision: str = "auto"
     compile: bool = False
+    reference: bool = False
 
     def __post_init__(self) -> None:
         choose(dict.fromkeys(PRECISIONS), self.precision, "precision")
@@ -70,6 +76,10 @@ class Settings:
         for name in ("balance", "sensitivity", "refer"):
             if (value := getattr(self, name)) is not None and not 0 <= value <= 1:
                 raise InputError(f"--{name} must be from 0 to 1, not {value}.")
+        if self.reference and self.method not in _TRUSTING_METHODS:
+            raise InputError(
+                f"--reference discounts no label, but the method {self.method} does. Leave one of them out."
+            )
         if self.sensitivity is not None and not self.positive:
             raise InputError("--sensitivity needs to know which classes are findings. Name them with --positive.")
         for name, least in {"seed": 0, "epochs": 1, "batch_size": 2, "size": 8}.items():

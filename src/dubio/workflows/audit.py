@@ -5,22 +5,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from dubio.audit import Audit
 from dubio.audit.judging import judge
 from dubio.audit.leakage import column_warnings
 from dubio.audit.probabilities import read_probabilities
 from dubio.base.errors import InputError
 from dubio.base.files import write_json
 from dubio.inputs import ArraySource, Reading, Samples
-from dubio.labels import Columns, Labels, LabelSource, Sheet, read_labels
+from dubio.labels import Columns, LabelSource, Sheet, read_labels
 from dubio.labels.consensus import with_consensus
 from dubio.labels.splits import check_trainable
 from dubio.metrics import evaluate
 from dubio.report import Findings, write_report
-from dubio.results import Job, Output, Predictions, Workspace, produce
+from dubio.results import Job, Output, Workspace, produce
 from dubio.training.settings import Settings
 from dubio.workflows.common import (
     Data,
     Folder,
+    audit_json,
     check_auditable,
     described,
     files_among,
@@ -73,9 +75,9 @@ def _by_training(data: Data, settings: Settings) -> tuple[Job, Callable[[Workspa
         from dubio.training.fitting import fit
 
         fitted = fit(data.samples, with_consensus(data.sheet.labels), settings, work.scratch)
-        assert fitted.evidence is not None
+        assert fitted.audit is not None
         how = described(settings, data.samples, fitted.run.description)
-        return _write(work, data.sheet, fitted.labels, fitted.evidence, data.samples, how, settings.seed)
+        return _write(work, data.sheet, fitted.audit, data.samples, how, settings.seed)
 
     return data.job("audit", PRODUCTS, model_content(settings)), make
 
@@ -89,23 +91,24 @@ def _by_probabilities(
 
     def make(work: Workspace) -> list[str]:
         how = {"Model": "Out-of-fold probabilities that were given"}
-        return _write(work, sheet, with_consensus(sheet.labels), predictions, None, how, settings.seed)
+        audit = judge(with_consensus(sheet.labels), predictions, reference=settings.reference)
+        return _write(work, sheet, audit, None, how, settings.seed)
 
-    return Job("audit", (sheet_content(sheet), predictions, settings.seed), PRODUCTS, files), make
+    return Job("audit", (sheet_content(sheet), predictions, settings.seed, settings.reference), PRODUCTS, files), make
 
 
 def _write(
     work: Workspace,
     sheet: Sheet,
-    judged: Labels,
-    predictions: Predictions,
+    audit: Audit,
     samples: Samples | None,
     how: Mapping[str, str],
     seed: int,
 ) -> list[str]:
-    audit, evaluation = judge(judged, predictions), evaluate(sheet.labels, predictions, seed=seed)
+    evaluation = evaluate(sheet.labels, audit.predictions, seed=seed)
     write_audit(work, audit, sheet)
-    write_json(work.staged / "metrics.json", {"scored_on": "out-of-fold predictions", **evaluation.as_json()})
+    scores = {"scored_on": "out-of-fold predictions", **evaluation.as_json(), **audit_json(audit)}
+    write_json(work.staged / "metrics.json", scores)
     findings = Findings(
         title=f"An audit of {Path(sheet.table.source).name}",
         labels=sheet.labels,
@@ -113,7 +116,8 @@ def _write(
         audit=audit,
         samples=samples,
         settings=how,
-        lead=column_warnings(samples, judged),
+        lead=column_warnings(samples, audit.labels),
+        reference=audit.reference,
         simulated=is_simulated(sheet.table),
     )
     return write_report(work.staged / "report.html", findings)

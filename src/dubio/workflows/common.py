@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -171,6 +171,11 @@ def write_audit(work: Workspace, audit: Audit, sheet: Sheet) -> None:
     work.write_table("audit.csv", frame.iloc[audit.ranking])
 
 
+def audit_json(audit: Audit | None) -> dict[str, Any]:
+    """What an audit adds to `metrics.json`."""
+    return {"wrong_labels": asdict(audit.wrong_labels)} if audit else {}
+
+
 def described(settings: Settings, samples: Samples, model: str) -> dict[str, str]:
     """How a model was made, for its report."""
     return {
@@ -178,6 +183,6 @@ def described(settings: Settings, samples: Samples, model: str) -> dict[str, str
         "Model": model,
         "Method": settings.method,
         "Cross-validation": f"{settings.folds} folds" if settings.folds else "none",
-        "Weight of rare classes": f"frequency to the power −{settings.balance:g}",
+        "Weight of rare classes": f"frequency to the power −{settings.balance:g}" if settings.balance else "unchanged",
         "Seed": str(settings.seed),
     }

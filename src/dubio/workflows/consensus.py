@@ -115,6 +115,6 @@ def _find(labels: Labels, samples: Samples | None, seed: int) -> Consensus:
 
     opinion = None
     for _ in track(range(_ROUNDS), "Learning from the features"):
-        predictions = fit(samples, with_consensus(labels, opinion), Settings(seed=seed, balance=0)).predictions
+        predictions = fit(samples, with_consensus(labels, opinion), Settings(seed=seed)).predictions
         opinion = predictions.probabilities * predictions.out_of_fold[:, None]
     return find_consensus(labels, opinion)

@@ -8,7 +8,6 @@ import pandas as pd
 
 from dubio import metrics
 from dubio.audit import Audit
-from dubio.audit.judging import judge
 from dubio.base.errors import InputError
 from dubio.base.files import write_json
 from dubio.base.progress import say, track
@@ -19,7 +18,7 @@ from dubio.results import Job, Output, Workspace, produce
 from dubio.tables import Table
 from dubio.training.fitting import Fitted, fit
 from dubio.training.settings import Settings
-from dubio.workflows.common import Folder, described, write_audit
+from dubio.workflows.common import Folder, audit_json, described, write_audit
 from dubio.workflows.doppler.simulation import demo_doppler
 from dubio.workflows.train import PRODUCTS
 
@@ -80,7 +79,8 @@ def _biopsies(work: Workspace, seed: int) -> list[str]:
     plantings = [_Planting.of(features, diagnoses, seed + number) for number in track(range(_PLANTINGS), "Planting")]
     truth, fitted = plantings[0].truth, plantings[0].default
     labels, test, names = fitted.labels, truth.within("test"), np.array(truth.classes)
-    audit = judge(labels, fitted.predictions)
+    audit = fitted.audit
+    assert audit is not None
     scores = metrics.evaluate(truth.take(test), fitted.predictions.take(test), seed=seed)
 
     table = pd.DataFrame({"item": labels.items, "label": names[labels.given], "split": labels.split})
@@ -88,7 +88,7 @@ def _biopsies(work: Workspace, seed: int) -> list[str]:
     work.write_table("labels.csv", table)
     work.write_table("features.csv", table[["item"]].join(pd.DataFrame(data.data, columns=data.feature_names)))
     write_audit(work, audit, Sheet(labels, Table.of(table)))
-    write_json(work.staged / "metrics.json", scores.as_json())
+    write_json(work.staged / "metrics.json", scores.as_json() | audit_json(audit))
     replace(fitted.run, provenance={"table": "labels.csv"}).save(work.staged)
 
     accuracies = np.array([planting.accuracies() for planting in plantings])

@@ -28,6 +28,7 @@ def evaluate(
     columns: Columns | None = None,
     by: Sequence[str] = (),
     positive: Sequence[str] = (),
+    reference: bool = False,
     sample_rate: float | None = None,
     slide_mpp: float | None = None,
     rename: Mapping[str, str] | None = None,
@@ -45,6 +46,8 @@ def evaluate(
         Columns by which to break the results down.
     positive
         Classes to merge into one finding, as in "any cancer against healthy". By default, the run's.
+    reference
+        Whether the labels are the reference standard, so that the report does not warn that they may be wrong.
     slide_mpp, rename
         For a run on slides, as in `map_slides`.
     """
@@ -72,6 +75,7 @@ def evaluate(
     sheet, samples = read_labelled(table, features, columns, Reading(sample_rate=sample_rate), model.preprocessing)
     labels = _over_classes(sheet.labels, model.classes, model.ordered)
     groups = groups_by(sheet.table, by)
+    sensitivity = None if positive else model.settings.get("sensitivity")
     positive = positive or model.settings.get("positive", ())
     metrics.positive_classes(labels.classes, positive)
     rows, remarks = _fair_test(labels, model.trained_on(samples))
@@ -97,10 +101,12 @@ def evaluate(
             lead=remarks,
             notes=model.decision.described(model.classes),
             simulated=is_simulated(sheet.table) or model.simulated,
+            reference=reference,
+            sensitivity=sensitivity,
         )
         return write_report(work.staged / "report.html", findings)
 
-    job = data.job("evaluate", PRODUCTS, run_files, list(groups), list(positive), seed)
+    job = data.job("evaluate", PRODUCTS, run_files, list(groups), list(positive), reference, seed)
     return produce(output, job, make, overwrite=overwrite)
 
 

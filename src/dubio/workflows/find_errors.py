@@ -49,8 +49,8 @@ def find_label_errors(
     evidence = X if isinstance(X, pd.DataFrame) else _numbers(np.asarray(probs if X is None else X))
     labels, classes = labels_from_arrays(y, len(evidence), groups, weights)
     sheet = Sheet(labels, Table({}, np.arange(len(labels)), "X" if probs is None else "probs"))
+    chosen = Settings(**settings)
     if probs is None:
-        chosen = Settings(**settings)
         samples, labels = (
             read_frame(X, labels) if isinstance(X, pd.DataFrame) else (read_features(evidence, sheet), labels)
         )
@@ -59,16 +59,16 @@ def find_label_errors(
         warn_of_columns(samples, labels)
         from dubio.training.fitting import fit
 
-        predictions = fit(samples, labels, chosen).predictions
+        audit = fit(samples, labels, chosen).audit
+        assert audit is not None
     else:
         check_trainable(labels)
-        predictions = read_probabilities(evidence, sheet, labels.classes)
-    audit = judge(labels, predictions)
+        audit = judge(labels, read_probabilities(evidence, sheet, labels.classes), reference=chosen.reference)
     own_values = {
         "item": np.arange(len(labels)),
         "given": classes[labels.given],
         "suggested": classes[audit.suggested],
-        "predicted": classes[predictions.predicted],
+        "predicted": classes[audit.predictions.predicted],
     }
     return audit.frame().assign(**own_values).iloc[audit.ranking].reset_index(drop=True)
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-from dubio.audit.judging import judge
 from dubio.audit.leakage import column_warnings
 from dubio.base.arrays import BoolArray, TextArray
 from dubio.base.files import write_json
@@ -20,6 +19,7 @@ from dubio.training.settings import Settings
 from dubio.workflows.common import (
     Data,
     Folder,
+    audit_json,
     described,
     groups_by,
     is_simulated,
@@ -108,8 +108,8 @@ def _write(
     test = scored(labels.within("test"))
     cross_validated = settings.folds and not settings.finetune
     held_out = scored(~labels.within("test")) if cross_validated or test is None else None
-    write_json(work.staged / "metrics.json", metrics_json(test, held_out))
-    audit = judge(fitted.labels, fitted.evidence) if fitted.evidence else None
+    audit = fitted.audit
+    write_json(work.staged / "metrics.json", metrics_json(test, held_out) | audit_json(audit))
     if audit:
         write_audit(work, audit, with_split(data.sheet, labels))
     findings = Findings(
@@ -124,6 +124,8 @@ def _write(
         lead=column_warnings(data.samples, fitted.labels) + ([] if divisible(labels) else [_ONE_PATIENT]),
         notes=fitted.run.decision.described(labels.classes),
         simulated=simulated,
+        reference=settings.reference,
+        sensitivity=settings.sensitivity,
     )
     return write_report(work.staged / "report.html", findings)
 

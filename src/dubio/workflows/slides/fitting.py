@@ -26,18 +26,22 @@ from dubio.training.settings import Settings
 from dubio.workflows.slides.options import DEFAULT_ENCODER
 
 _TIMED_TILES = 4
+# Tiles are sampled by class, so there is no prevalence to keep, and a rare grade is weighted up.
+_BALANCE = 0.5
 
 
 def for_tiles(settings: Settings, tiles: Tiles, labels: Labels) -> Settings:
     """The settings with every choice made that the user left open.
 
-    `auto` is TNF, unless no tile is known to be healthy: then there is nothing to rectify towards.
+    `auto` is TNF, unless the outlines are the reference, or no tile is known to be healthy to rectify towards.
     """
     choose(METHODS, settings.method, "method")
     has_healthy = labels.distributions[labels.within("train"), 0].any()
-    method = "tnf" if settings.method == "auto" and has_healthy else settings.method
+    method = "tnf" if settings.method == "auto" and has_healthy and not settings.reference else settings.method
     size = settings.size or tiles.preprocessing.side
-    return replace(settings, method=method, model=settings.model or DEFAULT_ENCODER, size=size, flips=True)
+    balance = _BALANCE if settings.balance is None else settings.balance
+    model = settings.model or DEFAULT_ENCODER
+    return replace(settings, method=method, model=model, size=size, flips=True, balance=balance)
 
 
 def fit_tiles(

@@ -14,7 +14,7 @@ from dubio.slides import Grid, Tiles
 from dubio.slides.tiles import Part
 from dubio.training.devices import advising
 from dubio.training.embedding import encode
-from dubio.training.run import Run, tempered
+from dubio.training.run import Run
 
 # Only so many tiles' features are in memory at a time, with those of their neighbours.
 _CHUNK_TILES = 2048
@@ -71,7 +71,7 @@ class Sweep:
                 log_p.append(network.classify(cellular, polymers, np.arange(len(chunk))))
                 if len(rows := np.flatnonzero(doubted[chunk])):
                     own[rows] = network.doubts(cellular[rows], polymers, rows)
-            yield tempered(np.mean(log_p, axis=0, dtype=float), self.run.temperature), doubts
+            yield self.run.calibration.apply(np.mean(log_p, axis=0, dtype=float)), doubts
 
     def _described(self, rows: IntArray) -> Tensor:
         """For each tile: the frozen encoder's features, or else each network's own; then each network's code."""

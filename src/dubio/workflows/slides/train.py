@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from dubio.audit.judging import judge
 from dubio.base.arrays import BoolArray
 from dubio.base.errors import listing
 from dubio.base.files import write_json
@@ -24,9 +23,9 @@ from dubio.slides.scoring import TileScores, score_tiles
 from dubio.slides.sections import overlap_section, problems_section
 from dubio.slides.table import SlideSource, read_slide_table
 from dubio.tables import Table
-from dubio.training.fitting import Fitted, frozen_evidence
+from dubio.training.fitting import Fitted, frozen_audit
 from dubio.training.settings import Settings
-from dubio.workflows.common import Folder, described, is_simulated, model_content, write_audit
+from dubio.workflows.common import Folder, audit_json, described, is_simulated, model_content, write_audit
 from dubio.workflows.slides.cohort import Cohort
 from dubio.workflows.slides.fitting import expected_seconds, fit_tiles, for_tiles
 from dubio.workflows.slides.options import SlideTraining
@@ -98,7 +97,7 @@ def _train(work: Workspace, cohort: Cohort, problems: Problems, settings: Settin
     )
     scratch = work.scratch / tiles.fingerprint
     fitted = fit_tiles(tiles, labels, settings, neighbourhood, scratch)
-    evidence = fitted.evidence or frozen_evidence(tiles, labels, replace(settings, folds=audit_folds), scratch)
+    audit = fitted.audit or frozen_audit(tiles, labels, replace(settings, folds=audit_folds), scratch)
 
     simulated = is_simulated(cohort.table.table)
     provenance = {
@@ -112,10 +111,9 @@ def _train(work: Workspace, cohort: Cohort, problems: Problems, settings: Settin
     labels = fitted.labels
     test = _scored(fitted, labels.within("test"), settings.seed)
     held_out = _scored(fitted, ~labels.within("test"), settings.seed)
-    write_json(work.staged / "metrics.json", metrics_json(test, held_out))
+    write_json(work.staged / "metrics.json", metrics_json(test, held_out) | audit_json(audit))
     frame = cohort.frame(tiles, labels, work.folder)
     work.write_table(TILES, frame)
-    audit = judge(labels, evidence) if evidence else None
     if audit:
         places = frame.drop(columns=[f"p_{name}" for name in labels.classes])
         write_audit(work, audit, Sheet(labels, Table.of(places, folder=work.folder)))
@@ -141,6 +139,7 @@ def _train(work: Workspace, cohort: Cohort, problems: Problems, settings: Settin
         ],
         sections=[*([overlap_section(shown)] if shown else []), problems_section(problems)],
         simulated=simulated,
+        reference=settings.reference,
     )
     return write_report(work.staged / "report.html", findings)
 

@@ -117,7 +117,7 @@ class TrainingSection:
 
     finetune: bool = False
     flips: bool = False
-    balance: float = Settings.balance
+    balance: float | None = None
     epochs: int | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
@@ -127,7 +127,7 @@ class TrainingSection:
     compile: bool = False
 
     def __post_init__(self) -> None:
-        if not 0 <= self.balance <= 1:
+        if not 0 <= (self.balance or 0) <= 1:
             raise InputError(f"training.balance must be from 0 to 1, not {self.balance:g}.")
         self.settings(DEFAULT_MODEL)
 

@@ -33,6 +33,7 @@ from dubio.training.learner import Learner
 from dubio.training.pool import together
 from dubio.training.run import projected
 from dubio.training.settings import Settings
+from dubio.training.tabular import TABULAR_MODELS, TabularLearner, is_tabular
 from dubio.workflows.study.design import DEFAULT_MODEL, Cell, Study
 from dubio.workflows.study.material import Material, Split
 from dubio.workflows.study.scoring import Outcome, score
@@ -55,7 +56,7 @@ def check_grid(study: Study, material: Material) -> None:
     if kind in ("features", "signals"):
         if study.training.finetune:
             raise InputError(f"training.finetune trains an image encoder, and these samples are {kind}.")
-        names = [DEFAULT_MODEL, *(SIGNAL_NETWORKS if kind == "signals" else ("linear", "mlp"))]
+        names = [DEFAULT_MODEL, *(SIGNAL_NETWORKS if kind == "signals" else TABULAR_MODELS)]
         for model in study.models:
             choose(dict.fromkeys(names), model, f"model for {kind}")
     else:
@@ -107,7 +108,8 @@ class Trainer:
 
     def is_head(self, cell: Cell) -> bool:
         """Whether the run trains only a head on features."""
-        return isinstance(self.prepared[cell.model], Features) and self._settings(cell).method != "tnf"
+        is_features = isinstance(self.prepared[cell.model], Features)
+        return is_features and self._settings(cell).method != "tnf" and not self._is_tabular(cell)
 
     def units(self) -> list[list[Cell]]:
         """The runs in the groups that train together. They follow from the study alone, and so do the results."""
@@ -143,6 +145,8 @@ class Trainer:
             assert isinstance(self.material.samples, Tiles)
             return tnf_plan(self.material.samples, labels, settings, self.study.slides.neighbourhood).learner
         if isinstance(samples, Features):
+            if self._is_tabular(cell):
+                return TabularLearner.of(samples, labels, settings)
             return head_learner(samples, labels, settings, settings.model if kind == "features" else None, make)
         if cell.model in SCRATCH_MODELS:
             options = {
@@ -179,6 +183,10 @@ class Trainer:
         if not np.isfinite(probabilities).all():
             raise InputError("Training diverged: the predictions are not finite. Try a lower learning_rate.")
         return probabilities
+
+    def _is_tabular(self, cell: Cell) -> bool:
+        samples = self.material.samples
+        return isinstance(samples, Features) and is_tabular(samples, self.material.labels, self._settings(cell))
 
     def _settings(self, cell: Cell) -> Settings:
         settings = self.study.training.settings(cell.model, cell.method, cell.seed, self.device)
