@@ -27,10 +27,10 @@ def test_a_table_is_matched_by_item_and_by_column_name():
 
 
 def test_labels_in_the_same_table_never_become_features(tmp_path):
-    table = pd.DataFrame({"grade": [0, 1], "subject": [1, 2], "weight": [1, 2], "size": [3.5, 4.5]})
+    table = pd.DataFrame({"grade": [0, 1], "subject": [1, 2], "label_weight": [1, 2], "weight": [70, 80]})
     table.to_csv(tmp_path / "all.csv")
     labels = read_labels(tmp_path / "all.csv", Columns(label="grade", patient="subject"))
-    assert read_samples(labels, tmp_path / "all.csv").preprocessing.names == ("size",)
+    assert read_samples(labels, tmp_path / "all.csv").preprocessing.names == ("weight",)
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ def read(tmp_path, text, **columns):
         ("item,P-GAS,P-SOLID,label a,3,1,gas b,0,1,solid c,,,", {}),
         ("item,n_gas,n_solid,n_unsure a,3,1,2 b,0,2,0 c,0,0,4", {"abstain": ["unsure"]}),
         ("item,annotator,label a,1,gas b,1,solid a,2,Gas a,2,gas a,3,solid c,3,", {}),
-        ("item,annotator,label,weight a,1,gas,3 a,2,solid,1 b,1,solid, c,1,,", {}),
+        ("item,annotator,label,label_weight a,1,gas,3 a,2,solid,1 b,1,solid, c,1,,", {}),
         ("item,annotator,p_gas,p_solid a,1,1,0 a,2,5,5 b,2,0,1 c,2,,", {}),
         ("id,A,B,C,D a,gas,gas,solid,gas b,?,solid,, c,?,,,", {"item": "ID", "raters": list("ABCD"), "abstain": "?"}),
     ],
@@ -28,6 +28,12 @@ def test_every_form_becomes_one_distribution(tmp_path, text, columns):
     assert (labels.items.tolist(), labels.classes) == (["a", "b", "c"], ("gas", "solid"))
     np.testing.assert_allclose(labels.distributions, [[0.75, 0.25], [0, 1], [0, 0]])
     assert labels.given.tolist() == [0, 1, -1]
+
+
+def test_body_weight_is_no_label_weight_unless_named_as_one(tmp_path):
+    text = "label,weight a,70 b,80"
+    assert read(tmp_path, text).labels.weights.tolist() == [1, 1]
+    assert read(tmp_path, text, weight="weight").labels.weights.tolist() == [70, 80]
 
 
 def test_votes_remember_who_gave_them(tmp_path):
@@ -71,7 +77,7 @@ def test_folders_name_classes_and_splits(tmp_path, split):
         ("p_a,p_b 1,0 0,0", {}, "row 3: the scores p_a and p_b are all 0"),
         ("p_a,p_b 1,0 NaN,0.3 0,1", {}, "row 3: p_a is missing, and the other scores add up to 0.3"),
         ("p_a,p_b 1,-1", {}, "row 2: p_b is -1"),
-        ("label,weight a,-2", {}, "row 2: weight is -2"),
+        ("label,label_weight a,-2", {}, "row 2: label_weight is -2"),
         (
             "label,patient,split a,P1,train b,2,test a,p1,Test",
             {},

@@ -35,7 +35,7 @@ def test_test_labels_change_only_on_request_and_gain_no_weight(rows):
     assert "--correct-test" in " ".join(output.summary)
 
     output = dubio.export_review(rows, correct_test=True, overwrite=True)
-    assert read(output.folder / "labels.csv").loc["case-55", ["label", "weight"]].tolist() == ["green", 1]
+    assert read(output.folder / "labels.csv").loc["case-55", ["label", "label_weight"]].tolist() == ["green", 1]
 
 
 def test_a_second_round_keeps_the_first_rounds_marks_and_weights(rows):
@@ -46,12 +46,12 @@ def test_a_second_round_keeps_the_first_rounds_marks_and_weights(rows):
     say(desk, "B", "case-20", "red")
 
     table = read(dubio.export_review(rows, overwrite=True).folder / "labels.csv")
-    marked = table.loc[["case-7", "case-20"], ["label", "weight", "reviewed_by", "original_label"]]
+    marked = table.loc[["case-7", "case-20"], ["label", "label_weight", "reviewed_by", "original_label"]]
     assert marked.to_numpy().tolist() == [["green", 3, "A", "red"], ["red", 3, "B", "blue"]]
 
 
 def test_counts_and_weights_survive_and_a_p_value_is_no_class(tmp_path):
-    table = label_table().drop(columns="label").assign(weight=5, p_value=0.04)
+    table = label_table().drop(columns="label").assign(label_weight=5, p_value=0.04)
     table[[f"n_{name}" for name in CLASSES]] = 1 + 7 * np.eye(3)[TRUTH]
     folder = audited(table, tmp_path)
     say(desk_at(folder), "A", "case-0", "red")

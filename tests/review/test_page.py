@@ -66,7 +66,7 @@ def test_images_are_corrected_by_keyboard_exported_and_trained_on(sit, images, t
     run = dubio.train(images / "reviewed/labels.csv", tmp_path / "run", features=FEATURES, folds=2)
     trained = read(run.folder / "audit.csv").sort_values("input_row")
     assert np.flatnonzero(trained["given"] != np.array(CLASSES)[TRUTH]).tolist() == [WRONG[-1]]
-    assert trained["weight"].value_counts().to_dict() == {1: 55, 3: 5}
+    assert trained["label_weight"].value_counts().to_dict() == {1: 55, 3: 5}
 
 
 def test_doubt_takes_three_keys_and_undo_takes_it_back(sit, images):

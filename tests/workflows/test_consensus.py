@@ -73,7 +73,7 @@ def test_features_settle_what_two_raters_leave_open(long):
         {"item": [0, 0], "annotator": ["A", "B"], "label": ["x", "y"]},
         {"item": [0, 0, 1, 1], "annotator": list("ABAC"), "label": ["x", "x", "y", ""]},
         {"item": [0, 0, 1, 1], "annotator": list("ABAB"), "p_x": [0.7, 0.6, 0, 0.2], "p_y": [0.3, 0.4, 1, 0.8]},
-        {"item": [0, 0, 1, 1], "annotator": list("ABAB"), "label": list("xxyy"), "weight": [1, 0, 0, 0]},
+        {"item": [0, 0, 1, 1], "annotator": list("ABAB"), "label": list("xxyy"), "label_weight": [1, 0, 0, 0]},
         {"item": [0, 0, 1, 1], "annotator": list("ABAB"), "label": list("xxyy"), "split": "test"},
         {"item": np.arange(600) // 3, "annotator": np.arange(600) % 70, "label": np.arange(600) // 4 % 25},
     ],

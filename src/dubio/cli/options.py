@@ -66,7 +66,7 @@ def table_columns(
     annotator_column: Annotated[str | None, _column("annotator")] = None,
     patient_column: Annotated[str | None, _column("patient")] = None,
     split_column: Annotated[str | None, _column("split")] = None,
-    weight_column: Annotated[str | None, _column("weight")] = None,
+    weight_column: Annotated[str | None, _column("label_weight")] = None,
     raters: Annotated[list[str] | None, names("Columns that each hold one rater's answers.")] = None,
     abstain: Annotated[list[str] | None, names("Answers that mean: can't tell.")] = None,
     order: Annotated[list[str] | None, names("All the classes, lowest grade first.")] = None,

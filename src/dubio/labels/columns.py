@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-ROLES = ("item", "path", "label", "annotator", "patient", "split", "weight")
+ROLES = ("item", "path", "label", "annotator", "patient", "split", "label_weight")
 
 
 @dataclass(frozen=True)
@@ -12,8 +12,10 @@ class Columns:
 
     Attributes
     ----------
-    item, path, label, annotator, patient, split, weight
+    item, path, label, annotator, patient, split
         The table's own name for that column.
+    weight
+        Its own name for `label_weight`.
     raters
         Columns that each hold one annotator's answers.
     abstain
@@ -41,4 +43,5 @@ class Columns:
     @property
     def renamed(self) -> dict[str, str]:
         """For each standard column that the table calls something else, the table's name."""
-        return {role: name for role in ROLES if (name := getattr(self, role))}
+        names = (self.item, self.path, self.label, self.annotator, self.patient, self.split, self.weight)
+        return {role: name for role, name in zip(ROLES, names, strict=True) if name}

@@ -157,12 +157,12 @@ def _read_annotators(
 def _weighed(table: Table, answers: Answers, items: IntArray, count: int) -> tuple[FloatArray, FloatArray]:
     """Each item's weight, the highest of its answers'; and each answer's amount, set against the item's others."""
     weights = np.zeros(count)
-    if "weight" not in table:
+    if "label_weight" not in table:
         weights[items] = 1
         return weights, answers.amount
-    by_row = table.numbers("weight")
+    by_row = table.numbers("label_weight")
     for row in np.flatnonzero((by_row < 0) | np.isinf(by_row))[:1]:
-        raise table.error(row, f"weight is {by_row[row]:g}. It must be a number from 0 up.")
+        raise table.error(row, f"label_weight is {by_row[row]:g}. It must be a number from 0 up.")
     own = np.nan_to_num(by_row, nan=1)[answers.row]
     np.maximum.at(weights, items, own)
     return weights, answers.amount * np.divide(own, weights[items], np.ones(len(own)), where=weights[items] > 0)
@@ -172,7 +172,7 @@ def _by_item(table: Table, item_of_row: IntArray, firsts: IntArray) -> Table:
     """The `Sheet.table`, in which a patient and a split have one spelling each."""
     columns = {name: _agreed(table, name, item_of_row, firsts) for name in _SHARED_BY_ITEM if name in table}
     if "annotator" in table:
-        table = table.without(["annotator", "label", "weight", *class_columns(table)]).take(firsts)
+        table = table.without(["annotator", "label", "label_weight", *class_columns(table)]).take(firsts)
     return replace(table, cells={**table.cells, **columns})
 
 

@@ -19,7 +19,7 @@ from dubio.tables.reading import TABLE_SUFFIXES, TableSource
 
 SlideSource = TableSource | Sequence[str | os.PathLike[str]]
 
-_KNOWN = ("slide", "outlines", "patient", "mpp", "split", "label", "weight")
+_KNOWN = ("slide", "outlines", "patient", "mpp", "split", "label", "label_weight")
 
 
 @dataclass(frozen=True)
@@ -79,12 +79,12 @@ def read_slide_table(source: SlideSource, columns: Columns | None = None, mpp: f
     outlines = table.paths("outlines") if "outlines" in table else [None] * len(table)
     mpps = _resolutions(table, mpp)
 
-    graded = table.only("label", "patient", "split", "weight").with_text(item=names)
+    graded = table.only("label", "patient", "split", "label_weight").with_text(item=names)
     labels = read_labels(graded, Columns(order=columns.order), required=False).labels
     grades = np.array([*labels.classes, ""], dtype=object)[labels.given] if labels.classes else [""] * len(table)
     rows = zip(range(len(table)), names, _stems(paths), paths, outlines, mpps, grades, strict=True)
     patients = labels.items if labels.patients is None else labels.patients
-    weights = np.where(labels.labelled, labels.weights, np.nan_to_num(_numbers(table, "weight"), nan=1))
+    weights = np.where(labels.labelled, labels.weights, np.nan_to_num(_numbers(table, "label_weight"), nan=1))
     return SlideTable(tuple(Entry(*row) for row in rows), replace(labels, patients=patients, weights=weights), table)
 
 

@@ -119,7 +119,7 @@ def write_audit(work: Workspace, audit: Audit, sheet: Sheet) -> None:
     if labels.votes is not None and labels.votes.named:
         # One row stands for several annotators' here, and carries their consensus so that it still trains.
         scores = {f"p_{name}": labels.distributions[:, index] for index, name in enumerate(labels.classes)}
-        frame = frame.assign(label=frame["given"], **scores, weight=labels.weights)
+        frame = frame.assign(label=frame["given"], **scores, label_weight=labels.weights)
     frame = sheet.beside(frame, work.folder)
     # A column of "can't tell" would be taken for a class by the next command, unless told again.
     known = {name_key(name) for name in labels.classes}

@@ -56,7 +56,7 @@ def label_table(labels: Labels, verdicts: Verdicts, others: pd.DataFrame) -> pd.
             "item": labels.items,
             "label": given_names(reviewed),
             **(score_columns(reviewed.distributions, labels.classes) if reviewed.soft else {}),
-            "weight": np.where(applied & ~labels.within("test"), TRUST * trusted, weights),
+            "label_weight": np.where(applied & ~labels.within("test"), TRUST * trusted, weights),
             REVIEWED_BY: np.where(applied, verdicts.reviewers, earlier),
             "original_label": np.where(earlier != "", first, given_names(labels)),
         }
