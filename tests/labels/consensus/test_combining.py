@@ -72,6 +72,74 @@ def test_rare_classes_are_neither_erased_nor_inflated(classes):
     assert np.mean(found.given[truth == classes - 1] == classes - 1) > 0.5
 
 
+@pytest.fixture
+def rare_finding():
+    """Five readers of 800 tracings. Sixteen have the finding; on twelve more, two readers are misled together."""
+    truth = np.arange(800) < 16
+    said = np.tile(truth[:, None], 5)
+    said[np.arange(8), np.arange(8) % 4 + 1] = False
+    for item in range(16, 28):
+        said[item, [item % 5, (item + 1) % 5]] = True
+    said[np.arange(28, 38), np.arange(10) % 5] = True
+    return table(*((item, rater, int(answer)) for (item, rater), answer in np.ndenumerate(said))), said[truth]
+
+
+def test_shared_mistakes_do_not_spread_a_rare_finding_over_unanimous_negatives(rare_finding):
+    labels, _ = rare_finding
+    assert find_consensus(labels).labels.distributions[38:, 1].max() < 0.005
+
+
+def test_sensitivities_for_a_rare_finding_lie_in_their_intervals(rare_finding):
+    labels, on_positives = rare_finding
+    confusion, planted = find_consensus(labels).annotators.confusion, on_positives.mean(axis=0)
+    low, high = (end[:, 1, 1] for end in confusion.interval)
+    np.testing.assert_allclose(confusion.value[:, 1, 1], planted, atol=0.1)
+    assert ((low <= planted) & (planted <= high)).all()
+
+
+def test_three_readers_who_err_together_are_not_taken_for_independent():
+    random = np.random.default_rng(0)
+    severity = random.normal(size=(5000, 1))
+    said = severity + 0.1 * random.normal(size=(5000, 1)) + 0.3 * random.normal(size=(5000, 3)) > 1.9
+    found = find_consensus(table(*((item, rater, int(answer)) for (item, rater), answer in np.ndenumerate(said))))
+    real = np.sum(found.labels.given != (severity[:, 0] > 1.9))
+    assert real / 2 < np.sum(1 - found.labels.distributions.max(axis=1)) < 2 * real
+
+
+def graded(seed=0):
+    """Two of six raters grade each item from 0 to 4. Some grade high, and some low."""
+    random = np.random.default_rng(seed)
+    severity, bias = random.uniform(0, 5, 400), np.linspace(-0.7, 0.7, 6)
+    raters = random.random((400, 6)).argsort(axis=1)[:, :2]
+    grades = (severity[:, None] + bias[raters] + 0.6 * random.normal(size=(400, 2))).clip(0, 4).astype(int)
+    labels = table(*((item, raters[item, at], grade) for (item, at), grade in np.ndenumerate(grades)))
+    return replace(labels, ordered=True), grades, severity.astype(int)
+
+
+@pytest.mark.parametrize("combine", [with_consensus, lambda labels: find_consensus(labels).labels])
+def test_a_grade_lies_between_the_lowest_and_the_highest_vote(combine):
+    labels, grades, _ = graded()
+    found = combine(labels)
+    assert ((grades.min(axis=1) <= found.given) & (found.given <= grades.max(axis=1))).all()
+    assert (found.distributions > 0).all()
+
+
+def test_knowing_the_order_of_grades_makes_the_truth_likelier():
+    labels, _, truth = graded()
+    ordered, nominal = (
+        np.log(find_consensus(replace(labels, ordered=each)).labels.distributions[np.arange(400), truth]).mean()
+        for each in (True, False)
+    )
+    assert ordered > nominal + 0.03
+
+
+def test_a_good_opinion_can_take_a_grade_beyond_the_votes():
+    labels, grades, truth = graded()
+    beyond = (truth < grades.min(axis=1)) | (truth > grades.max(axis=1))
+    found = find_consensus(labels, 0.01 + 0.95 * one_hot(truth, 5)).labels
+    assert np.mean((found.given == truth)[beyond]) > 0.5
+
+
 def test_starting_on_a_sample_gives_the_same_answer(monkeypatch):
     labels, _ = voted([knowing(chance) for chance in (0.8, 0.6, 0.5, 0.3)], items=3000)
     whole = find_consensus(labels).labels.distributions

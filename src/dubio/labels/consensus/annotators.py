@@ -21,9 +21,9 @@ class Shares:
 
     @property
     def interval(self) -> tuple[FloatArray, FloatArray]:
-        """Wilson's interval."""
+        """Agresti and Coull's interval. Unlike Wilson's, it reaches 1 when less than one error is expected."""
         centre = (self.value * self.worth + _Z**2 / 2) / (self.worth + _Z**2)
-        reach = _Z * np.sqrt(self.worth * self.value * (1 - self.value) + _Z**2 / 4) / (self.worth + _Z**2)
+        reach = _Z * np.sqrt(centre * (1 - centre) / (self.worth + _Z**2))
         return (centre - reach).clip(0, 1), (centre + reach).clip(0, 1)
 
 
@@ -56,17 +56,31 @@ def judge_annotators(ballots: Ballots, truth: FloatArray, patients: IntArray | N
     met, voices = counts.sum(axis=2, keepdims=True), counts.sum(axis=(1, 2))
     hits = np.trace(counts, axis1=1, axis2=2)
     accuracy = (hits / np.where(voices > 0, voices, np.nan)).clip(0, 1)
-    doubt = np.trace(ballots.confusions(truth * (1 - truth)), axis1=1, axis2=2)
-    smoothed = (hits + 1) / (voices + 2)
-    kept = (1 - doubt / (smoothed * (1 - smoothed) * (voices + 1))).clip(min=0)
-    if patients is not None:
-        kept /= _clustering(ballots, truth, accuracy, patients)
+    clustering = np.ones(len(voices)) if patients is None else _clustering(ballots, truth, accuracy, patients)
+
+    doubt = ballots.confusions(truth * (1 - truth))
+    accuracy_worth = _worth(hits, voices, np.trace(doubt, axis1=1, axis2=2))
+    # An item that joins a row moves a cell's share up if it got that answer, and down if it got another.
+    share = _smoothed(counts, met)
+    cell_doubt = doubt * (1 - share) ** 2 + (doubt.sum(axis=2, keepdims=True) - doubt) * share**2
+    cell_worth = _worth(counts, met, cell_doubt)
     return Annotators(
         votes=np.bincount(ballots.given.indices, ballots.given.data, ballots.annotators).astype(int),
         counts=counts,
-        accuracy=Shares(accuracy, voices * kept),
-        confusion=Shares(counts / np.where(met >= _FEWEST_CASES, met, np.nan), met * kept[:, None, None]),
+        accuracy=Shares(accuracy, accuracy_worth / clustering),
+        confusion=Shares(counts / np.where(met >= _FEWEST_CASES, met, np.nan), cell_worth / clustering[:, None, None]),
     )
+
+
+def _smoothed(hits: FloatArray, votes: FloatArray) -> FloatArray:
+    """The share of hits under Jeffreys's prior, which is never 0 or 1."""
+    return (hits + 0.5) / (votes + 1)
+
+
+def _worth(hits: FloatArray, votes: FloatArray, doubt: FloatArray) -> FloatArray:
+    """The number of verified votes that would tell a share as well. `doubt` is the variance due to the truth."""
+    share = _smoothed(hits, votes)
+    return np.asarray(votes * (1 - doubt / (share * (1 - share) * (votes + 1))).clip(min=0))
 
 
 def _clustering(ballots: Ballots, truth: FloatArray, accuracy: FloatArray, patients: IntArray) -> FloatArray:

@@ -1,6 +1,6 @@
 """Votes as a sparse matrix, so that each step of a fit is one product."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self, TypeAlias
 
@@ -28,13 +28,16 @@ class Ballots:
         (n, annotators × classes): the weight of each answer.
     given
         (n, annotators): how many votes each gave.
+    ordered
+        Whether the classes are grades, lowest first.
     """
 
     matrix: Sparse
     given: Sparse
+    ordered: bool
 
     @classmethod
-    def of(cls, votes: Votes, items: int, classes: int) -> Self:
+    def of(cls, votes: Votes, items: int, classes: int, *, ordered: bool) -> Self:
         """The votes, with an annotator's repeats on one item discounted."""
         annotators, amount = len(votes.annotators), np.asarray(votes.amount, dtype=float)
         if annotators * classes**2 > MOST_CONFUSION_CELLS:
@@ -48,7 +51,7 @@ class Ballots:
             amount = amount / (1 + _REPEAT_CORRELATION * (repeats - 1).clip(min=0))
         given.data = given.data.round().clip(min=1)
         answer = votes.annotator * classes + votes.label
-        return cls(csr_array((amount, (votes.item, answer)), shape=(items, annotators * classes)), given)
+        return cls(csr_array((amount, (votes.item, answer)), shape=(items, annotators * classes)), given, ordered)
 
     @property
     def annotators(self) -> int:
@@ -71,13 +74,20 @@ class Ballots:
         return np.asarray(self.given @ np.ones(self.annotators), dtype=int)
 
     @property
+    def tallies(self) -> FloatArray:
+        """(n, classes): each item's weight of answers for each class."""
+        return self.sum_over_votes(np.broadcast_to(np.eye(self.classes), (self.annotators, self.classes, self.classes)))
+
+    @property
     def overlap(self) -> bool:
         """Whether any item has a second opinion. If none does, the votes say nothing of who is right."""
         return bool(((np.diff(self.given.indptr) if self.annotators > 1 else self.votes) > 1).any())
 
     def take(self, rows: BoolArray) -> Self:
         """Some of the items."""
-        return self if rows.all() else type(self)(self.matrix[np.flatnonzero(rows)], self.given[np.flatnonzero(rows)])
+        if rows.all():
+            return self
+        return replace(self, matrix=self.matrix[np.flatnonzero(rows)], given=self.given[np.flatnonzero(rows)])
 
     def confusions(self, truth: FloatArray) -> FloatArray:
         """(annotators, true class, answer) counts, given the (n, classes) chances of each true class."""

@@ -78,7 +78,7 @@ def find_consensus(labels: Labels, opinion: FloatArray | None = None) -> Consens
         (n, classes) probabilities from a model that never trained on the item, or zeros where there is none.
         It never touches a test item, and a test item's votes never touch the other items.
     """
-    ballots = Ballots.of(votes_of(labels), len(labels), len(labels.classes))
+    ballots = _ballots_of(labels)
     if len(labels.classes) < 2:
         raise InputError(f"Every vote is for {labels.classes[0]}, so there is nothing to decide.")
     if not ballots.take(labels.labelled).overlap and opinion is None:
@@ -109,8 +109,7 @@ def with_consensus(labels: Labels, opinion: FloatArray | None = None) -> Labels:
         return labels
     truth = labels.distributions.copy()
     if len(labels.votes.annotators) > 1:
-        ballots = Ballots.of(labels.votes, len(labels), len(labels.classes))
-        _combine(ballots, labels.labelled & ~labels.within("test"), opinion, into=truth)
+        _combine(_ballots_of(labels), labels.labelled & ~labels.within("test"), opinion, into=truth)
     return replace(labels, distributions=truth)
 
 
@@ -118,10 +117,14 @@ def votes_of(labels: Labels) -> Votes:
     """The labels' votes, which they must have."""
     if labels.votes is None:
         raise InputError(
-            "These labels hold no votes to combine. Give a row for each answer, with item, annotator and label "
-            "columns; or name a column for each rater with --raters; or give counts in n_<class> columns."
+            "These labels hold no votes to combine. Give a row for each answer, with item, label and, if known, "
+            "annotator columns; or name a column for each rater with --raters; or give counts in n_<class> columns."
         )
     return labels.votes
+
+
+def _ballots_of(labels: Labels) -> Ballots:
+    return Ballots.of(votes_of(labels), len(labels), len(labels.classes), ordered=labels.ordered)
 
 
 def _combine(ballots: Ballots, rows: BoolArray, opinion: FloatArray | None, into: FloatArray) -> Panel | None:

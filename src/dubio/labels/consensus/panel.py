@@ -1,13 +1,13 @@
-"""The model of a panel of annotators: Dawid and Skene's, with each matrix drawn towards the annotator's habits."""
+"""The model of a panel of annotators: Dawid and Skene's, with each matrix drawn towards a prior for that annotator."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dubio.base.arrays import FloatArray
+from dubio.base.arrays import BoolArray, FloatArray
 from dubio.base.seeds import generator
 from dubio.labels.consensus.ballots import Ballots
-from dubio.labels.consensus.habits import Habits, softmax
+from dubio.labels.consensus.prior import AnnotatorPrior, softmax
 from dubio.labels.labels import normalised
 
 _MOST_STEPS = 100
@@ -16,10 +16,15 @@ _SAMPLED_VOTES = 100_000
 _FEW_CLASSES = 3
 _REAL_IMBALANCE = 3.5
 # Where most annotators make one mistake it passes for the truth, so the correlation that can be seen between
-# their errors is only part of the whole. These two scale it up; docs/benchmarks/votes.md has the evidence.
-_LEAST_CORRELATION = 0.05
-_HIDDEN_CORRELATION = 4.0
+# their errors is only part of the whole. This scales it up; docs/benchmarks/votes.md has the evidence.
+_HIDDEN_CORRELATION = 5.0
+# Independent raters can explain any table of three yes-or-no votes an item, so such a table shows no correlation.
+TOO_FEW_VOTES = 3
+# The prior chance that such votes are worth only one. A compromise between independent and real raters.
+_WORTH_ONE_VOTE = 0.3
 _LEAST_OPINION = 1e-4
+# Below 1 by enough that the order of two grades survives rounding in a table.
+_RUNNER_UP = 0.99
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +48,21 @@ class Panel:
     correlation: float = 0
     opinion_weight: float = 0
 
-    def evidence(self, ballots: Ballots, opinion: FloatArray | None = None) -> FloatArray:
-        """Each item's logarithm of the chance of each class, up to a constant, if votes err independently."""
-        logits = ballots.sum_over_votes(np.log(self.confusion)) + np.log(self.prevalence)
-        return logits if opinion is None else logits + self.opinion_weight * _lift(opinion)
+    def evidence(self, ballots: Ballots, opinion: FloatArray | None = None) -> tuple[FloatArray, FloatArray | float]:
+        """Each item's log likelihood of each class, up to a constant: from independent votes, and from the opinion."""
+        model = 0.0 if opinion is None else self.opinion_weight * _lift(opinion)
+        return ballots.sum_over_votes(np.log(self.confusion)), model
+
+    def sharp_posterior(self, ballots: Ballots, opinion: FloatArray | None = None) -> FloatArray:
+        """Chances to fit the matrices to: as sharp as for independent votes, but ranked as for correlated ones.
+
+        Soft chances would blur the matrices more at every step. Ignoring the correlation would count an item on which
+        two raters erred together as a case of a rare class, which all the other raters missed.
+        """
+        logits, model = self.evidence(ballots, opinion)
+        factor = _design_effect(ballots, self.correlation) if self.correlation else 1
+        logits += model + factor * np.log(self.prevalence)
+        return softmax(logits)
 
     def worth_of_another_vote(self, probabilities: FloatArray, votes: FloatArray) -> FloatArray:
         """For each item, the fall in Brier score to expect from one more vote. `votes` weighs the annotators."""
@@ -55,59 +71,97 @@ class Panel:
         return np.asarray((after - probabilities**2) @ np.ones(len(typical))).clip(min=0)
 
     def probabilities(self, ballots: Ballots, opinion: FloatArray | None = None) -> FloatArray:
-        """Each item's chance of each class. Correlated votes are worth fewer, by Kish's design effect."""
-        design_effect = 1 + self.correlation * (ballots.voices - 1).clip(min=0)
-        return softmax(self.evidence(ballots, opinion) / design_effect[:, None])
+        """Each item's chance of each class, allowing for errors that its votes share.
+
+        Correlation discounts the evidence and never the prevalence, or a rare class would gain on every item. The
+        result is averaged over two correlations: the panel's, and 1, which fades as the votes become enough to show it.
+        """
+        votes, model = self.evidence(ballots, opinion)
+        as_fitted = softmax((votes + model) / _design_effect(ballots, self.correlation) + np.log(self.prevalence))
+        as_one_vote = softmax(votes / _design_effect(ballots, 1) + model + np.log(self.prevalence))
+        spare = (ballots.voices - TOO_FEW_VOTES).clip(min=0)[:, None]
+        chances: FloatArray = as_fitted + _WORTH_ONE_VOTE ** (1 + spare) * (as_one_vote - as_fitted)
+        if not ballots.ordered:
+            return chances
+        named = ballots.tallies > 0
+        if opinion is not None and self.opinion_weight > 0:
+            named |= (opinion > 0) & (opinion == opinion.max(axis=1, keepdims=True))
+        return _peak_within(chances, named)
 
 
 def fit_panel(ballots: Ballots, opinion: FloatArray | None = None) -> Panel:
     """Fit by expectation-maximisation, starting from the shares of the votes."""
-    annotators, classes = ballots.annotators, ballots.classes
     # The many early steps need only a sample of a large table. A few on the whole of it then finish the fit.
     sampled = generator(0, "panel").random(len(ballots.voices)) < _SAMPLED_VOTES / ballots.matrix.nnz
     sample, its_opinion = ballots.take(sampled), None if opinion is None else opinion[sampled]
 
-    truth = normalised(sample.sum_over_votes(np.broadcast_to(np.eye(classes), (annotators, classes, classes))))
-    habits, counts = Habits.alike(annotators, classes), sample.confusions(truth)
+    truth = normalised(sample.tallies)
+    prior = AnnotatorPrior.alike(ballots.annotators, ballots.classes, ordered=ballots.ordered)
+    counts = sample.confusions(truth)
     for _ in range(4):
-        habits = habits.refined(counts)
-    panel, habits, truth = _settle(sample, its_opinion, habits, truth, unevenness=1)
-    if (unevenness := _unevenness(panel.prevalence)) < 1:
-        panel, habits, truth = _settle(sample, its_opinion, habits, truth, unevenness)
-    if not sampled.all():
-        panel, _, truth = _settle(ballots, opinion, habits, softmax(panel.evidence(ballots, opinion)), unevenness)
-    return replace(panel, correlation=_correlation(ballots, panel.confusion, truth))
+        prior = prior.refined(counts)
+    panel, prior, truth = _settle(sample, its_opinion, prior, truth)
+    imbalance = _imbalance(panel.prevalence)
+    unevenness = 1 if ballots.classes <= _FEW_CLASSES else imbalance
+    if unevenness < 1:
+        panel, prior, truth = _settle(sample, its_opinion, prior, truth, unevenness)
+    seen = _seen_correlation(sample, panel.confusion, truth)
+    truth = panel.sharp_posterior(ballots, opinion)
+    panel, _, truth = _settle(ballots, opinion, prior, truth, unevenness, imbalance * seen)
+    seen = _seen_correlation(ballots, panel.confusion, truth)
+    return replace(panel, correlation=min(_HIDDEN_CORRELATION * seen, 1))
 
 
 def _settle(
-    ballots: Ballots, opinion: FloatArray | None, habits: Habits, truth: FloatArray, unevenness: float
-) -> tuple[Panel, Habits, FloatArray]:
-    """Alternate between the annotators and the truth until every class, however rare, stops moving."""
+    ballots: Ballots,
+    opinion: FloatArray | None,
+    prior: AnnotatorPrior,
+    truth: FloatArray,
+    unevenness: float = 1,
+    correlation: float = 0,
+) -> tuple[Panel, AnnotatorPrior, FloatArray]:
+    """Alternate between the annotators and the truth until every class, however rare, stops moving.
+
+    The classes' shares are raised to the power `unevenness`.
+    """
     weight, each_item = 0.0, np.ones(len(truth))
     for _ in range(_MOST_STEPS):
         counts = ballots.confusions(truth)
-        habits = habits.refined(counts)
-        confusion = normalised(counts + habits.worth * habits.confusion + 1e-9)
+        prior = prior.refined(counts)
+        confusion = normalised(counts + prior.strength * prior.confusion + 1e-9)
         sizes = each_item @ truth + 1
         prevalence = normalised(sizes**unevenness)
         if opinion is not None:
             weight = _opinion_weight(weight, opinion, prevalence, truth)
-        panel = Panel(confusion, prevalence, opinion_weight=weight)
-        earlier, truth = truth, softmax(panel.evidence(ballots, opinion))
+        panel = Panel(confusion, prevalence, correlation, weight)
+        earlier, truth = truth, panel.sharp_posterior(ballots, opinion)
         if (each_item @ np.abs(truth - earlier) < _SETTLED * sizes).all():
             break
-    return panel, habits, truth
+    return panel, prior, truth
 
 
-def _unevenness(prevalence: FloatArray) -> float:
-    """The power to which the classes' shares are raised: below 1 only for many classes of similar size.
+def _design_effect(ballots: Ballots, correlation: float) -> FloatArray:
+    """Kish's (n, 1) factors: how many of an item's votes are worth one independent vote."""
+    return np.asarray(1 + correlation * (ballots.voices - 1).clip(min=0))[:, None]
 
-    Among those, a class that is a little ahead wins its neighbours' doubtful items, and so gets further ahead.
+
+def _imbalance(prevalence: FloatArray) -> float:
+    """How far the fit may lean on the classes' shares: from 0 where they are equal to 1 where one is rare.
+
+    A class that is a little ahead wins its neighbours' doubtful items, and so gets further ahead.
     Real imbalance must be left alone, since evening it out hands a common class's items to the rare ones.
     """
-    if len(prevalence) <= _FEW_CLASSES:
-        return 1
     return float(min(1, np.log(prevalence.max() / prevalence.min()) / np.log(_REAL_IMBALANCE)) ** 2)
+
+
+def _peak_within(chances: FloatArray, named: BoolArray) -> FloatArray:
+    """The chances of grades, capped so that the likeliest lies between the lowest and the highest that were named.
+
+    Votes cannot show that all of an item's raters grade too low: the fit could as well have shifted the whole scale.
+    """
+    within = np.logical_or.accumulate(named, axis=1) & np.logical_or.accumulate(named[:, ::-1], axis=1)[:, ::-1]
+    cap = _RUNNER_UP * (chances * within).max(axis=1, keepdims=True)
+    return normalised(np.where(within | (cap == 0), chances, np.minimum(chances, cap)))
 
 
 def _lift(opinion: FloatArray) -> FloatArray:
@@ -124,10 +178,10 @@ def _opinion_weight(weight: float, opinion: FloatArray, prevalence: FloatArray, 
     return float(max(0, weight + np.clip(((truth - alone) * lift).sum() / curvature, -0.5, 0.5)))
 
 
-def _correlation(ballots: Ballots, confusion: FloatArray, truth: FloatArray) -> float:
+def _seen_correlation(ballots: Ballots, confusion: FloatArray, truth: FloatArray) -> float:
     """How far two votes on one item are right or wrong together, beyond what the confusion matrices explain."""
     surprise = np.eye(ballots.classes) - np.diagonal(confusion, axis1=1, axis2=2)[:, :, None]
     together, apart = ballots.sum_over_votes(surprise) ** 2, ballots.sum_over_votes(surprise**2)
     others = (ballots.voices - 1).clip(min=0)[:, None]
     seen = (truth * (together - apart) * (others > 0)).sum() / ((truth * apart * others).sum() + 1)
-    return float(min(_LEAST_CORRELATION + _HIDDEN_CORRELATION * max(seen, 0), 1))
+    return float(np.clip(seen, 0, 1))
