@@ -26,7 +26,7 @@ class Votes:
     amount
         1 for a plain vote, a share for part of a soft answer, a count for pooled votes; times any weight.
     annotators
-        Their names. Votes that came as counts have one annotator, whose name is empty.
+        Their names. Counts and anonymous votes have one annotator, whose name is empty.
     """
 
     item: IntArray

@@ -3,12 +3,12 @@
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from dubio.base.arrays import FloatArray, IntArray, TextArray
+from dubio.base.arrays import BoolArray, FloatArray, IntArray, TextArray
 from dubio.base.errors import InputError
 from dubio.labels.answers import Answers, class_columns, read_answers, under_predictions, with_class_columns
 from dubio.labels.columns import ROLES, Columns
@@ -20,6 +20,7 @@ from dubio.tables.column import Column, first_rows
 from dubio.tables.reading import TableSource
 
 LabelSource = TableSource | Table
+Repeats = Literal["never", "alike", "always"]
 
 MAX_LABEL_VALUES = 500_000_000
 
@@ -35,7 +36,7 @@ class Sheet:
     labels
         What it says of each item.
     table
-        One row for each item, in the same order: the item's first, less the columns that vary by annotator.
+        One row for each item, in the same order: the item's first, less the columns that vary by vote.
     label_columns
         The names, standard and the user's own, of the columns that are about labels and so are no features.
     """
@@ -61,15 +62,21 @@ class Sheet:
         return replace(self, labels=_grouped(self.labels, blamed), table=table)
 
 
-def read_labels(source: LabelSource, columns: Columns | None = None, *, required: bool = True) -> Sheet:
+def read_labels(
+    source: LabelSource, columns: Columns | None = None, *, required: bool = True, repeats: Repeats = "alike"
+) -> Sheet:
     """Read a table of any form, or a folder with a subfolder for each class.
 
-    Unless `required`, a table with no labels is read too: its items are all unlabelled.
+    Unless `required`, a table with no labels is read too: its items are all unlabelled. `repeats` says when several
+    rows of one item, with no annotator, are anonymous votes: never, if their other columns are alike, or always.
     """
     columns = columns or Columns()
     table = _open(source, columns)
     item_of_row, items = _identify(table)
     firsts = first_rows(item_of_row)
+    repeated = len(items) < len(table)
+    if repeated and "annotator" not in table:
+        _check_repeats(table, items[item_of_row], firsts[item_of_row], "never" if columns.raters else repeats)
     answers = read_answers(table, columns)
     if required and not len(answers.row):
         raise InputError(
@@ -94,7 +101,7 @@ def read_labels(source: LabelSource, columns: Columns | None = None, *, required
         classes=answers.classes,
         distributions=normalised(votes.counts(len(items), len(answers.classes))),
         weights=weights,
-        votes=votes if votes.named or answers.counted else None,
+        votes=votes if votes.named or answers.counted or repeated else None,
         ordered=bool(columns.order),
     )
     own_names = (*columns.renamed.values(), *columns.raters, *class_columns(table))
@@ -131,14 +138,27 @@ def _identify(table: Table) -> tuple[IntArray, TextArray]:
     codes, items = table.coded(column)
     for row in np.flatnonzero(table.cells[column].empty)[:1]:
         raise table.error(row, f"{column} is empty.")
-    if len(items) < len(table) and "annotator" not in table:
-        row = np.argmax(codes != np.arange(len(table)))
-        raise table.error(
-            row,
-            f"{items[codes[row]]} is in row {table.row_numbers[codes[row]]} too. Keep one of them or, if they are "
-            "several people's answers, add an annotator column.",
-        )
     return codes, items
+
+
+def _check_repeats(table: Table, item: TextArray, first: IntArray, repeats: Repeats) -> None:
+    """Refuse rows that may be different samples under one name. Each row has its `item` and that item's `first` row."""
+
+    def refuse(rows: BoolArray, problem: str) -> None:
+        if rows.any():
+            row = rows.argmax()
+            raise table.error(row, f"{item[row]} is in row {table.row_numbers[first[row]]} too{problem}")
+
+    if repeats == "never":
+        refuse(first != np.arange(len(table)), ". Keep one of them.")
+    if repeats == "alike":
+        for name, column in table.without([*ROLES, *class_columns(table)]).cells.items():
+            codes, _ = column.coded
+            refuse(
+                codes != codes[first],
+                f", with another {name}. Give each sample its own name. If the rows are votes on one sample, "
+                f"remove {name} or name the voters in an annotator column.",
+            )
 
 
 def _read_annotators(
@@ -171,7 +191,7 @@ def _weighed(table: Table, answers: Answers, items: IntArray, count: int) -> tup
 def _by_item(table: Table, item_of_row: IntArray, firsts: IntArray) -> Table:
     """The `Sheet.table`, in which a patient and a split have one spelling each."""
     columns = {name: _agreed(table, name, item_of_row, firsts) for name in _SHARED_BY_ITEM if name in table}
-    if "annotator" in table:
+    if "annotator" in table or len(firsts) < len(table):
         table = table.without(["annotator", "label", "label_weight", *class_columns(table)]).take(firsts)
     return replace(table, cells={**table.cells, **columns})
 

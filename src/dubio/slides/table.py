@@ -80,7 +80,7 @@ def read_slide_table(source: SlideSource, columns: Columns | None = None, mpp: f
     mpps = _resolutions(table, mpp)
 
     graded = table.only("label", "patient", "split", "label_weight").with_text(item=names)
-    labels = read_labels(graded, Columns(order=columns.order), required=False).labels
+    labels = read_labels(graded, Columns(order=columns.order), required=False, repeats="never").labels
     grades = np.array([*labels.classes, ""], dtype=object)[labels.given] if labels.classes else [""] * len(table)
     rows = zip(range(len(table)), names, _stems(paths), paths, outlines, mpps, grades, strict=True)
     patients = labels.items if labels.patients is None else labels.patients

@@ -116,7 +116,7 @@ def with_split(sheet: Sheet, labels: Labels) -> Sheet:
 def write_audit(work: Workspace, audit: Audit, sheet: Sheet) -> None:
     """Write `audit.csv`, with the table's other columns."""
     labels, frame = audit.labels, audit.frame()
-    if labels.votes is not None and labels.votes.named:
+    if labels.votes is not None and (labels.votes.named or not class_columns(sheet.table)):
         # One row stands for several annotators' here, and carries their consensus so that it still trains.
         scores = {f"p_{name}": labels.distributions[:, index] for index, name in enumerate(labels.classes)}
         frame = frame.assign(label=frame["given"], **scores, label_weight=labels.weights)

@@ -36,7 +36,8 @@ def combine_votes(
     Parameters
     ----------
     votes
-        A DataFrame or a file with `item`, `annotator` and `label`; or with a column for each of `columns.raters`.
+        A DataFrame or a file with `item`, `label` and, if known, `annotator`; or with a column for each of
+        `columns.raters`.
     features
         The items' features, from which a model learns to give one more opinion.
     columns
@@ -71,7 +72,7 @@ def consensus(
     settings = {
         "Evidence": found_from,
         "Method": "Dawid and Skene's model, with each rater's matrix drawn towards their overall skill and leanings, "
-        "and probabilities softened for errors that raters share",
+        "and votes discounted for errors that raters share",
         "Seed": str(seed),
     }
 
@@ -102,7 +103,7 @@ def consensus(
 
 def _read(table: LabelSource, features: ArraySource | None, columns: Columns | None) -> tuple[Sheet, Samples | None]:
     if features is None:
-        return read_labels(table, columns), None
+        return read_labels(table, columns, repeats="always"), None
     data = Data.read(table, features, columns, Reading())
     votes_of(data.sheet.labels)
     return data.sheet, data.samples

@@ -35,7 +35,7 @@ class Events(Material):
     def __init__(self, path: Path, showing: Showing) -> None:
         self.table = table = _read_hits(path)
         opinion, artifacts = opinion_in(table), table.text("kind") == ARTIFACT
-        typed = read_labels(table, required=False).labels
+        typed = read_labels(table, required=False, repeats="never").labels
         classes = [*(showing.classes or opinion or [EMBOLUS]), *typed.classes]
         labels = offering(typed, classes if any(map(is_artifact, classes)) else [*classes, ARTIFACT])
         own_names = given_names(labels) if typed.classes else np.full(len(table), "", dtype=object)

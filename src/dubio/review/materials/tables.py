@@ -136,7 +136,8 @@ def read_consensus(path: Path, showing: Showing) -> Rows:
 
 
 def _labels(table: Table, showing: Showing) -> Labels:
-    return offering(read_labels(table).labels, showing.classes or _run_beside(table).get("classes", ()))
+    labels = read_labels(table, repeats="never").labels
+    return offering(labels, showing.classes or _run_beside(table).get("classes", ()))
 
 
 def _run_beside(table: Table) -> dict[str, Any]:
