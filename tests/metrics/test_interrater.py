@@ -1,5 +1,6 @@
 import pandas as pd
 import pytest
+from sklearn.metrics import cohen_kappa_score
 
 from dubio.labels import Columns, read_labels
 from dubio.metrics import rater_agreement
@@ -24,6 +25,17 @@ def test_kappa_from_counts_matches_a_calculation_by_hand():
     agreement = rater_agreement(read_labels(counts).labels)
     assert agreement.fleiss_kappa.value == pytest.approx((observed - by_chance) / (1 - by_chance))
     assert (agreement.pairwise.value, agreement.unanimous) == pytest.approx((observed, 0.75))
+
+
+def test_weighted_kappa_is_cohens_for_two_raters_who_use_the_grades_equally_often():
+    wide = pd.DataFrame({"A": [0, 0, 0, 1, 1, 2, 3, 3], "B": [0, 0, 1, 0, 3, 2, 1, 3]})
+    graded, nominal = (
+        rater_agreement(read_labels(wide, Columns(raters=["A", "B"], order=order)).labels).as_json()
+        for order in (range(4), ())
+    )
+    assert graded["weighted_kappa"] == pytest.approx(cohen_kappa_score(wide["A"], wide["B"], weights="quadratic"))
+    assert graded["fleiss_kappa"] == pytest.approx(cohen_kappa_score(wide["A"], wide["B"]))
+    assert "weighted_kappa" not in nominal
 
 
 def test_agreeing_with_oneself_is_not_agreement():

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+import dubio
 from dubio import InputError
 from dubio.cli import app
 from dubio.labels import Columns, read_labels
@@ -45,6 +46,7 @@ def test_the_command_writes_tables_that_read_back_and_names_the_biased_rater(tmp
     result = CliRunner().invoke(app, ["consensus", str(tmp_path / "votes.csv"), *options])
     assert result.exit_code == 0
     assert "Rater “D” says “<b>cancer” too often" in result.output
+    assert re.search("On the rarer class, “<b>cancer”, it runs from .* to .*“D”", result.output)
     assert "<b>cancer" not in (tmp_path / "out/report.html").read_text(encoding="utf-8")
 
     sheet = read_labels(tmp_path / "out/consensus.csv")
@@ -54,6 +56,30 @@ def test_the_command_writes_tables_that_read_back_and_names_the_biased_rater(tmp
     annotators = pd.read_csv(tmp_path / "out/annotators.csv", index_col="annotator")
     assert annotators["accuracy"].idxmin() == "D"
     assert annotators.loc["D", "true_benign_said_<b>cancer"] == pytest.approx(0.5, abs=0.08)
+
+
+def test_anonymous_rows_give_the_same_answer_as_their_counts(long):
+    rows = long[long["label"] != ""].rename(columns={"annotator": "read_at"})
+    counts = pd.crosstab(rows["item"], rows["label"]).add_prefix("n_").reset_index()
+    from_rows, from_counts = (combine_votes(each).items.set_index("item").sort_index() for each in (rows, counts))
+    shared = ["label", "p_benign", "votes"]
+    pd.testing.assert_frame_equal(from_rows[shared], from_counts[shared])
+
+
+def test_an_audit_of_anonymous_rows_keeps_the_shares_of_their_votes(tmp_path):
+    rows = pd.DataFrame({"item": np.arange(120) // 4, "label": list("xxxyyyyy") * 15})
+    dubio.audit_labels(rows, tmp_path, probs=np.tile([[0.8, 0.2], [0.1, 0.9]], (15, 1)))
+    labels = read_labels(tmp_path / "audit.csv").labels
+    assert dict(zip(labels.items, labels.distributions[:, 0], strict=True)) == {
+        str(item): 0 if item % 2 else 0.75 for item in range(30)
+    }
+
+
+def test_the_headline_on_grades_quotes_the_weighted_kappa(tmp_path):
+    # No pair agrees, but all are one grade apart: κ = 1 − 1 / (2 × 11/12), where 11/12 is the grades' variance.
+    wide = pd.DataFrame({"A": [1, 2, 3] * 10, "B": [2, 3, 4] * 10})
+    summary = consensus(wide, tmp_path, columns=Columns(raters=["A", "B"], order=[1, 2, 3, 4])).summary
+    assert "moderate agreement. Weighted κ is 0.45" in " ".join(summary)
 
 
 def test_features_settle_what_two_raters_leave_open(long):

@@ -23,6 +23,8 @@ class RaterAgreement:
         Agreement beyond chance. α is the ordinal one where the classes are grades.
     unanimous
         The share of the items on which every vote is the same.
+    weighted_kappa
+        Fleiss' κ with quadratic weights, where the classes are grades.
     """
 
     items: int
@@ -30,10 +32,11 @@ class RaterAgreement:
     fleiss_kappa: Estimate
     krippendorff_alpha: Estimate
     unanimous: float
+    weighted_kappa: Estimate | None = None
 
     def as_json(self) -> dict[str, Any]:
         """Plain values, in the form of `metrics.json`."""
-        estimates = {name: getattr(self, name) for name in ("pairwise", "fleiss_kappa", "krippendorff_alpha")}
+        estimates = {name: value for name, value in vars(self).items() if isinstance(value, Estimate)}
         return estimates_json(estimates) | {"items": self.items, "unanimous": self.unanimous}
 
 
@@ -69,11 +72,14 @@ def rater_agreement(labels: Labels, *, seed: int = 0, resamples: int = 1000) -> 
     def by_class(values: FloatArray) -> FloatArray:
         return np.stack([bootstrap.totals(column) for column in values.T], axis=1)
 
-    nominal = 1 - np.eye(len(labels.classes))
-    differ = disagreement(nominal)
     shares = by_class(counts / raters[:, None])
-    kappa = 1 - ratio(bootstrap.totals(differ) * shares.sum(axis=1), (shares @ nominal * shares).sum(axis=1))
 
+    def kappa(distance: FloatArray) -> Estimate:
+        observed = bootstrap.totals(disagreement(distance)) * shares.sum(axis=1)
+        return bootstrap.estimate(1 - ratio(observed, (shares @ distance * shares).sum(axis=1)))
+
+    grades = np.arange(len(labels.classes), dtype=float)
+    nominal, quadratic = 1 - np.eye(len(grades)), np.subtract.outer(grades, grades) ** 2
     totals = by_class(counts)
     ranks = totals[0].cumsum() - totals[0] / 2
     distance = np.subtract.outer(ranks, ranks) ** 2 if labels.ordered else nominal
@@ -81,8 +87,9 @@ def rater_agreement(labels: Labels, *, seed: int = 0, resamples: int = 1000) -> 
     alpha = 1 - ratio(observed * (totals.sum(axis=1) - 1), (totals @ distance * totals).sum(axis=1))
     return RaterAgreement(
         items=len(counts),
-        pairwise=bootstrap.mean(1 - differ),
-        fleiss_kappa=bootstrap.estimate(kappa),
+        pairwise=bootstrap.mean(1 - disagreement(nominal)),
+        fleiss_kappa=kappa(nominal),
         krippendorff_alpha=bootstrap.estimate(alpha),
         unanimous=float(np.mean(np.count_nonzero(counts, axis=1) == 1)),
+        weighted_kappa=kappa(quadratic) if labels.ordered else None,
     )

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dubio.base.arrays import IntArray
-from dubio.labels.consensus import Consensus, votes_of
+from dubio.base.arrays import FloatArray, IntArray
+from dubio.labels.consensus import TOO_FEW_VOTES, Consensus, votes_of
 from dubio.report.blocks import Bar, Block, Fold, Grid, Matrix, Row, Stat, Text
 from dubio.report.page import Section
 from dubio.report.wording import percent, span
@@ -25,15 +25,19 @@ def annotator_sentences(consensus: Consensus) -> list[str]:
     busy = busy[np.isfinite(judged.accuracy.value[busy])]
     if not votes.named or len(busy) < 2:
         return []
-    worst, *_, best = busy[np.argsort(judged.accuracy.value[busy], kind="stable")]
-    sentences = [
-        f"Estimated accuracy runs from {percent(judged.accuracy.value[worst], 0)} (rater “{votes.annotators[worst]}”) "
-        f"to {percent(judged.accuracy.value[best], 0)} (rater “{votes.annotators[best]}”)."
-    ]
+    sentences = [f"Estimated accuracy runs {_range(judged.accuracy.value, busy, votes.annotators)}."]
+    # Never naming a rare finding still gives a high accuracy.
+    rare = int(judged.counts.sum(axis=(0, 2)).argmin())
+    found = judged.confusion.value[:, rare, rare]
+    if len(consensus.labels.classes) == 2 and len(met := busy[np.isfinite(found[busy])]) > 1:
+        name = consensus.labels.classes[rare]
+        sentences.append(f"On the rarer class, “{name}”, it runs {_range(found, met, votes.annotators)}.")
     if leanings := _leanings(consensus):
         rater, leaning = next(iter(leanings.items()))
         sentences.append(f"Rater “{votes.annotators[rater]}” {leaning}.")
     caveat = "There is no gold standard here: a mistake that most raters share passes for the truth."
+    if np.median(consensus.votes[consensus.labels.labelled]) <= TOO_FEW_VOTES:
+        caveat += " So few votes an item cannot show how often raters err together, so the probabilities are rough."
     if np.count_nonzero(judged.votes) == 2:
         caveat += " Two raters' votes alone cannot show which of them is the better."
     return [" ".join(sentences), caveat]
@@ -70,6 +74,11 @@ def annotator_sections(consensus: Consensus) -> list[Section]:
         Section("The raters", [text, *table]),
         Section("How each rater goes wrong", matrices and [guide, *matrices]),
     ]
+
+
+def _range(shares: FloatArray, raters: IntArray, names: tuple[str, ...]) -> str:
+    worst, *_, best = raters[np.argsort(shares[raters], kind="stable")]
+    return f"from {_whole(shares[worst])} (rater “{names[worst]}”) to {_whole(shares[best])} (rater “{names[best]}”)"
 
 
 def _table(consensus: Consensus, raters: IntArray, title: str = "") -> Grid:

@@ -7,7 +7,7 @@ import numpy as np
 
 from dubio.base.errors import listing
 from dubio.labels.consensus import Consensus, votes_of
-from dubio.metrics import RaterAgreement
+from dubio.metrics import Estimate, RaterAgreement
 from dubio.report.annotators import annotator_sections, annotator_sentences
 from dubio.report.blocks import Bar, Block, Facts, Grid, Stat, Text, Tiles
 from dubio.report.estimates import phrase, stat
@@ -36,7 +36,7 @@ def write_votes_report(
     sentences = [_how_well_they_agree(consensus, agreement), *annotator_sentences(consensus), _next_step(unsettled)]
     stats = [
         Stat(f"{labels.labelled.sum():,}", counted(consensus.votes.sum(), "vote"), "Items"),
-        *([stat(agreement.fleiss_kappa, decimal, "Fleiss' κ")] if agreement else []),
+        *([_kappa_stat(agreement)] if agreement else []),
         *([stat(agreement.krippendorff_alpha, decimal, "Krippendorff's α")] if agreement else []),
         Stat(f"{unsettled:,}", f"less than {percent(_SETTLED, 0)} sure", "Unsettled items"),
     ]
@@ -51,15 +51,28 @@ def write_votes_report(
     return sentences
 
 
+def _headline_kappa(agreement: RaterAgreement) -> tuple[str, Estimate]:
+    """The κ to quote, and its name. Between grades, a near miss is no full disagreement."""
+    if agreement.weighted_kappa is None:
+        return "Fleiss' κ", agreement.fleiss_kappa
+    return "Weighted κ", agreement.weighted_kappa
+
+
+def _kappa_stat(agreement: RaterAgreement) -> Stat:
+    name, kappa = _headline_kappa(agreement)
+    return stat(kappa, decimal, name)
+
+
 def _how_well_they_agree(consensus: Consensus, agreement: RaterAgreement | None) -> str:
     who = counted((consensus.annotators.votes > 0).sum(), "rater") if votes_of(consensus.labels).named else "Raters"
     text = f"{who} gave {counted(consensus.votes.sum(), 'vote')} on {counted(consensus.labels.labelled.sum(), 'item')}."
-    if agreement is None or np.isnan(kappa := agreement.fleiss_kappa.value):
+    if agreement is None or np.isnan(agreement.fleiss_kappa.value):
         return text
-    strength = next(word for bound, word in _STRENGTHS.items() if round(kappa, 2) <= bound)
+    name, kappa = _headline_kappa(agreement)
+    strength = next(word for bound, word in _STRENGTHS.items() if round(kappa.value, 2) <= bound)
     return (
         f"{text} Two raters of the same item agree {percent(agreement.pairwise.value, 0)} of the time. "
-        f"Beyond chance that is {strength} agreement: Fleiss' κ is {phrase(agreement.fleiss_kappa, decimal)}."
+        f"Beyond chance that is {strength} agreement. {name} is {phrase(kappa, decimal)}."
     )
 
 
@@ -111,8 +124,11 @@ def _agreement(agreement: RaterAgreement, *, ordered: bool) -> Grid:
         ["Unanimous", "Items on which every vote is the same.", percent(agreement.unanimous)],
         ["Pairwise agreement", "How often two raters of an item give the same answer.", stat(agreement.pairwise)],
         ["Fleiss' κ", "Agreement beyond chance: 0 is none and 1 is perfect.", stat(agreement.fleiss_kappa, decimal)],
-        ["Krippendorff's α", alpha, stat(agreement.krippendorff_alpha, decimal)],
     ]
+    if agreement.weighted_kappa is not None:
+        meaning = "The same, with far misses costing most (quadratic weights)."
+        rows.append(["Weighted κ", meaning, stat(agreement.weighted_kappa, decimal)])
+    rows.append(["Krippendorff's α", alpha, stat(agreement.krippendorff_alpha, decimal)])
     caption = (
         f"On the {counted(agreement.items, 'item')} with two or more raters. Small figures are 95% intervals. "
         "Where one class is rare, κ and α can be low although raters mostly agree."
