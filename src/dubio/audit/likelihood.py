@@ -11,8 +11,8 @@ from dubio.base.arrays import FloatArray
 # Of the priors on the logits' log scale and on their tilt. Both are wide, and centred on no change.
 _PRECISIONS = np.array([0.3, 0.1])
 # Real logits are far from Gaussian, so their clustering, for each class, counts for this share of what a label does.
-# Chosen on 31 clinical tables: at twice as much, skewed risks began to pass for clusters.
-_CLUSTERING_WEIGHT = 0.08
+# Chosen on 31 clinical tables, clean and with simulated noise: with more, skewed risks begin to pass for clusters.
+_CLUSTERING_WEIGHT = 0.1
 # A cluster's least variance, as a share of the first component's. Those of a few discrete features have none.
 _LEAST_WIDTH = 0.05
 _MOST_COMPONENTS = 50
