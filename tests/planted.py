@@ -78,3 +78,9 @@ def write_encoder(folder, architecture="test_resnet", seed=0, **arguments):
     config = {"architecture": architecture, "model_args": arguments, "pretrained_cfg": network.pretrained_cfg}
     (folder / "config.json").write_text(json.dumps(config))
     return str(folder)
+
+
+def texture(seed, width=96):
+    """A grey picture of random blobs, 96 pixels high."""
+    coarse = np.random.default_rng(seed).normal(128, 40, (32, width // 3)).clip(0, 255).astype(np.uint8)
+    return Image.fromarray(coarse).resize((width, 96), Image.Resampling.BICUBIC)

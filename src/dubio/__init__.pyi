@@ -17,6 +17,7 @@ from .workflows.doppler.detection import Detection as Detection
 from .workflows.doppler.detection import detect_emboli as detect_emboli
 from .workflows.doppler.importing import import_doppler as import_doppler
 from .workflows.doppler.simulation import simulate_doppler as simulate_doppler
+from .workflows.embed import embed as embed
 from .workflows.evaluate import evaluate as evaluate
 from .workflows.export import export as export
 from .workflows.find_errors import find_label_errors as find_label_errors

@@ -48,3 +48,18 @@ def test_one_class_is_refused_by_name():
     labels = labels_of([0, 0, 1], ["gas", "solid"])
     with pytest.raises(InputError, match="only one class, gas"):
         check_trainable(replace(labels, split=np.array(["train", "train", "test"])))
+
+
+def test_patients_who_share_a_copy_stay_together():
+    rows = np.arange(120)
+    labels = labels_of(rows % 2, patients=(rows // 3).astype(str), copies=np.where(rows % 3, rows, rows % 60))
+    for parts in (assign_folds(labels, labels.labelled, 5, 0), hold_out(labels, "test", 0.2, 0).split):
+        assert len(set(parts)) > 1
+        assert parts[:60].tolist() == parts[60:].tolist()
+
+
+def test_a_validation_split_takes_no_copy_out_of_the_test_split():
+    split = np.repeat(np.array(["train", "test"], dtype=object), 30)
+    labels = hold_out(labels_of(np.arange(60) % 2, copies=np.arange(60) % 30, split=split), "valid", 0.2, 0)
+    assert set(labels.split[30:]) == {"test"}
+    assert labels.leaked.tolist() == [False] * 30 + [True] * 30

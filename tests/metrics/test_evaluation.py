@@ -11,6 +11,7 @@ from dubio import InputError
 from dubio.labels import Labels, one_hot, read_labels
 from dubio.metrics import calibration_error, evaluate
 from dubio.results import Predictions
+from tests.planted import labels_of
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -157,3 +158,12 @@ def test_a_model_that_copies_a_rater_differs_from_them_by_exactly_nothing():
     each = evaluate(labels, predictions_of(labels, one_hot(answers["A"], 2))).raters.each
     assert (each["A"].difference.low, each["A"].difference.high) == (0, 0)
     assert each["D"].difference.low > 0
+
+
+def test_patients_who_share_a_copy_are_resampled_as_one_and_counted_as_two():
+    source = np.arange(200) % 20
+    labels = labels_of(source % 2, patients=np.arange(200).astype(str), copies=source)
+    predictions = Predictions(labels.items, labels.classes, np.eye(2)[(source % 2) ^ (source < 5)], np.ones(200, bool))
+    scores = evaluate(labels, predictions).scores
+    assert scores.patients == 200
+    assert scores.overall["accuracy"].high - scores.overall["accuracy"].low > 0.3  # 0.12 for 200 independent cases.

@@ -1,4 +1,4 @@
-"""Identical samples that carry different labels or cross a split."""
+"""Copies of one sample that carry different labels or cross a split."""
 
 from dataclasses import dataclass
 

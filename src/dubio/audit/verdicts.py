@@ -9,6 +9,7 @@ import pandas as pd
 from dubio.audit.duplicates import Duplicates
 from dubio.base.arrays import BoolArray, FloatArray, IntArray
 from dubio.labels import Labels
+from dubio.labels.copies import COPY_GROUP, number_copies
 from dubio.results import Predictions
 
 
@@ -27,7 +28,7 @@ class Audit:
     ambiguous
         Where the sample itself is unclear: the model, or a soft label, gives no class two chances in three.
     duplicates
-        Identical samples that carry different labels or cross a split.
+        Copies that carry different labels or cross a split.
     """
 
     labels: Labels
@@ -66,5 +67,6 @@ class Audit:
                 "flagged": self.flagged,
                 "predicted": classes[self.predictions.predicted],
                 "ambiguous": self.ambiguous,
+                COPY_GROUP: number_copies(self.labels.copies, len(self.labels)),
             }
         )

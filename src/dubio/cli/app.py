@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(tables.demo, tables.train, tables.predict, tables.evaluate, tables.audit),
+    *(tables.demo, tables.train, tables.predict, tables.evaluate, tables.audit, tables.embed),
     *(consensus.consensus, review.review, study.study, export.export),
 ):
     app.command()(command)

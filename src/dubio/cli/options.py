@@ -23,6 +23,8 @@ FeaturesFile = Annotated[
 ]
 SampleRate = Annotated[float | None, typer.Option(metavar="HZ", min=1e-6, help="The sample rate of .npy signals.")]
 Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda:1 and so on.")]
+Precision = Annotated[str, typer.Option(metavar="NAME", help="auto, float32 or bfloat16.")]
+Size = Annotated[int | None, typer.Option(metavar="PIXELS", help="The side at which the encoder sees images.")]
 
 
 def names(help_text: str, *flags: str) -> Any:
@@ -101,12 +103,10 @@ def training(
     epochs: Annotated[int | None, typer.Option(help="By default, the model's own recipe decides.")] = None,
     batch_size: Annotated[int | None, typer.Option(help="Likewise.")] = None,
     learning_rate: Annotated[float | None, typer.Option(help="Likewise.")] = None,
-    size: Annotated[
-        int | None, typer.Option(metavar="PIXELS", help="The side at which the encoder sees images.")
-    ] = None,
+    size: Size = None,
     calibrate: Annotated[bool, typer.Option(help="Rescale the model's confidence on held-out labels.")] = True,
     device: Device = "auto",
-    precision: Annotated[str, typer.Option(metavar="NAME", help="auto, float32 or bfloat16.")] = "auto",
+    precision: Precision = "auto",
     compile: Annotated[
         bool, typer.Option("--compile", help="Train through torch.compile: for long runs on a card.")
     ] = False,

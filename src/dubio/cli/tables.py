@@ -12,8 +12,10 @@ from dubio.cli.options import (
     FeaturesFile,
     Ignore,
     Positive,
+    Precision,
     RunArgument,
     SampleRate,
+    Size,
     TableArgument,
     deciding,
     grouped,
@@ -166,3 +168,30 @@ def audit(
             **settings,
         )
     announce(result)
+
+
+@grouped(columns=table_columns)
+def embed(
+    table: TableArgument,
+    *,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The .csv or .npy file to write.")],
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="A timm encoder.")] = None,
+    size: Size = None,
+    device: Device = "auto",
+    precision: Precision = "auto",
+    columns: "Columns",
+    overwrite: Overwrite = False,
+) -> None:
+    """Save the features of a table's images, for --features."""
+    with running():
+        rows = dubio.embed(
+            table,
+            output,
+            model=model,
+            size=size,
+            columns=columns,
+            device=device,
+            precision=precision,
+            overwrite=overwrite,
+        )
+    typer.echo(f"Images: {len(rows):,}, of which {rows['copy_group'].count():,} are copies. Written to {output}")

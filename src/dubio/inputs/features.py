@@ -108,7 +108,7 @@ def table_features(
     roles = {plain_name(name) for name in (*ROLE_COLUMNS, *sheet.label_columns)}
     with_role = {name for name in table.columns if plain_name(name) in roles}
     reasons = {**(left_out or {}), **dict.fromkeys(own_columns(table, sheet.labels.classes), OWN)}
-    patients = None if sheet.labels.patients is None else sheet.labels.groups
+    patients = None if sheet.labels.patients is None else sheet.labels.patient_codes
     values, form = fit_encoding(
         table.without(with_role), {name: why for name, why in reasons.items() if name not in with_role}, patients
     )

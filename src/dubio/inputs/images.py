@@ -2,19 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from dubio.base.arrays import Array, FloatArray, IntArray
+from dubio.base.cache import cached_rows
+from dubio.base.progress import track
 from dubio.base.threads import in_threads
+from dubio.inputs.copies import group_copies, make_thumbnail
 from dubio.inputs.files import FileSamples, read_each
 from dubio.inputs.pixels import decode
 from dubio.inputs.samples import Preview
 from dubio.tables import Table
 
 USUAL_SIDE = 224
+_WORTH_CACHING = 500  # Fewer images are searched for copies in about a second.
 
 
 @dataclass(frozen=True)
@@ -36,13 +41,35 @@ class ImagePreprocessing:
 
 
 class Images(FileSamples):
-    """Image files, loaded as (n, side, side, 3) bytes."""
+    """Image files, loaded as (n, side, side, 3) bytes. `thumbnails` spare `copies` decoding them again."""
 
     preprocessing: ImagePreprocessing
 
-    def __init__(self, paths: Sequence[Path], preprocessing: ImagePreprocessing) -> None:
+    def __init__(
+        self, paths: Sequence[Path], preprocessing: ImagePreprocessing, thumbnails: Sequence[Array] = ()
+    ) -> None:
         super().__init__(paths)
         self.preprocessing = preprocessing
+        self._thumbnails = thumbnails
+
+    @cached_property
+    def copies(self) -> IntArray:
+        """A code from 0 that identical files and near copies share."""
+        # In the order of their digests, so that the order of the table's rows changes nothing.
+        _, distinct, file_of = np.unique(self.identities, return_index=True, return_inverse=True)
+
+        def search() -> FloatArray:
+            thumbnails = self._thumbnails or list(
+                track(in_threads(_thumbnail, self.paths), "Reading images", len(self))
+            )
+            return group_copies([thumbnails[row] for row in distinct]).astype(np.float32)
+
+        if len(distinct) < _WORTH_CACHING:
+            groups = search()
+        else:
+            (groups,) = cached_rows(("copies", self.keys(distinct)), ["all"], lambda row: [(row, search()[None])])
+        self._thumbnails = ()
+        return np.unique(groups, return_inverse=True)[1][file_of]
 
     def load(self, indices: IntArray, draws: FloatArray | None = None) -> Array:
         """The images as squares."""
@@ -68,28 +95,33 @@ def read_images(
     paths: Sequence[Path], table: Table, side: int | None = None, like: ImagePreprocessing | None = None
 ) -> Images:
     """Check that every file decodes, and settle the preprocessing unless `like` gives it."""
-    surveys = read_each(_survey, paths, table, "images")
     if like is not None:
+        read_each(lambda path: decode(path).shape, paths, table, "images")
         return Images(paths, like)
-    side = side or min(round(np.median([own_side for own_side, _ in surveys])), USUAL_SIDE)
-    ranges = np.array([values for _, values in surveys if values is not None])
+    own_sides, own_ranges, thumbnails = zip(*read_each(_survey, paths, table, "images"), strict=True)
+    side = side or min(round(np.median(own_sides)), USUAL_SIDE)
+    ranges = np.array([values for values in own_ranges if values is not None])
     if not len(ranges):
-        return Images(paths, ImagePreprocessing(side))
+        return Images(paths, ImagePreprocessing(side), thumbnails)
     black, white = float(ranges.min()), float(ranges.max())
     if len(ranges) < len(paths) and black >= 0:
         # Beside 8-bit images, stretching would make the deep ones look different: use their bit depth.
         black, white = 0.0, next((2.0**bits - 1 for bits in (1, 8, 10, 12, 14, 16) if white < 2**bits), white)
-    return Images(paths, ImagePreprocessing(side, (black, white if white > black else black + 1)))
+    return Images(paths, ImagePreprocessing(side, (black, white if white > black else black + 1)), thumbnails)
 
 
-def _survey(path: Path) -> tuple[float, tuple[float, float] | None]:
-    """The side of a square of the same area and, for a deep image, its range without stray pixels."""
+def _survey(path: Path) -> tuple[float, tuple[float, float] | None, Array]:
+    """The side of a square of the same area; for a deep image, its range without stray pixels; and a thumbnail."""
     pixels = decode(path)
     side = (pixels.shape[0] * pixels.shape[1]) ** 0.5
     if pixels.dtype == np.uint8:
-        return side, None
+        return side, None, make_thumbnail(pixels)
     low, high = np.percentile(pixels, [0.01, 99.99], method="nearest")
-    return side, (float(low), float(high))
+    return side, (float(low), float(high)), make_thumbnail(pixels)
+
+
+def _thumbnail(path: Path) -> Array:
+    return make_thumbnail(decode(path))
 
 
 def _full_scale(pixels: Array) -> float:

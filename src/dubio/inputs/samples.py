@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
+
 from dubio.base.arrays import Array, FloatArray, IntArray
 
 
@@ -72,8 +74,13 @@ class Samples(ABC):
 
     @property
     def identities(self) -> IntArray | None:
-        """A 64-bit digest of each sample's content, by which copies are known; None where they cannot be."""
+        """A 64-bit digest of each sample's content, by which identical ones are known; None where they cannot be."""
         return None
+
+    @property
+    def copies(self) -> IntArray | None:
+        """A code from 0 that copies of one sample share: identical ones, unless the kind of input can tell more."""
+        return None if self.identities is None else np.unique(self.identities, return_inverse=True)[1]
 
     def preview(self, index: int) -> Preview | None:
         """The sample for a report or a review, if there is anything to see."""

@@ -10,6 +10,7 @@ import pandas as pd
 
 from dubio.base.arrays import BoolArray, FloatArray, IntArray, TextArray
 from dubio.base.errors import InputError, listing
+from dubio.labels.copies import join_groups
 from dubio.tables.names import name_key
 
 MAX_CLASSES = 1000
@@ -69,7 +70,7 @@ class Labels:
     ordered
         Whether the classes are grades, lowest first.
     copies
-        A code from 0 that identical samples share, where the samples have been compared.
+        A code from 0 that copies and near copies of one sample share, where the samples have been compared.
     """
 
     items: TextArray
@@ -114,9 +115,24 @@ class Labels:
 
     @cached_property
     def groups(self) -> IntArray:
-        """A code from 0 for each item's patient. Without patients, identical samples still stay together."""
-        together = self.copies if self.patients is None else self.patients
-        return np.arange(len(self)) if together is None else pd.factorize(together)[0]
+        """A code from 0 for what is split and resampled as one: a patient's items, joined with all their copies."""
+        known = [each for each in (self.patients, self.copies) if each is not None]
+        return join_groups(*known) if known else np.arange(len(self))
+
+    @cached_property
+    def patient_codes(self) -> IntArray:
+        """A code from 0 for each item's patient. Without patients, only copies are known to share one."""
+        return self.groups if self.patients is None else pd.factorize(self.patients)[0]
+
+    @cached_property
+    def leaked(self) -> BoolArray:
+        """Which held-out items have a copy that shaped the model, as a table's own split may allow. None is scored."""
+        if self.copies is None or self.split is None:
+            return np.zeros(len(self), bool)
+        stage = np.select([self.split == "train", self.split == "valid"], [0, 1], 2)
+        earliest = np.full(self.copies.max(initial=0) + 1, 2)
+        np.minimum.at(earliest, self.copies[self.labelled], stage[self.labelled])
+        return np.asarray(stage > earliest[self.copies])
 
     def within(self, part: str) -> BoolArray:
         """Which items are labelled and in that part of the split. Without a split, all are for training."""

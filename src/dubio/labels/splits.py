@@ -1,4 +1,4 @@
-"""Splits and folds that keep each patient on one side and each class on all sides."""
+"""Splits and folds that keep each patient, and each group of copies, on one side and each class on all sides."""
 
 from dataclasses import replace
 
@@ -53,7 +53,7 @@ def hold_out(labels: Labels, part: str, share: float, seed: int) -> Labels:
     among = labels.within("train")
     if len(np.unique(labels.groups[among])) > 2:
         dealt = _deal(labels.take(among), np.array([1 - share, share]), generator(seed, "hold out", part))
-        split[np.isin(labels.groups, labels.groups[among][dealt == 1])] = part
+        split[(split == "train") & np.isin(labels.groups, labels.groups[among][dealt == 1])] = part
     return replace(labels, split=split)
 
 

@@ -107,7 +107,13 @@ def evaluate(
 
     probabilities = np.asarray(predictions.probabilities, dtype=float)
     cases = Cases(
-        labels.classes, probabilities, predictions.predicted, labels.distributions, labels.groups, labels.ordered
+        labels.classes,
+        probabilities,
+        predictions.predicted,
+        labels.distributions,
+        labels.patient_codes,
+        labels.ordered,
+        labels.groups,
     )
     votes = labels.votes
     return Evaluation(
@@ -156,6 +162,4 @@ def _merged(cases: Cases, merging: BoolArray) -> Cases:
         return np.stack([rows[:, ~merging].sum(axis=1), rows[:, merging].sum(axis=1)], axis=1)
 
     predicted = merging[cases.predicted].astype(int)
-    return Cases(
-        ("negative", "positive"), pooled(cases.probabilities), predicted, pooled(cases.expected), cases.patients
-    )
+    return Cases(("negative", "positive"), pooled(cases.probabilities), predicted, pooled(cases.expected), cases.units)

@@ -61,7 +61,7 @@ def compare_with_raters(cases: Cases, votes: Votes, seed: int, resamples: int) -
     model_hits = reference[np.arange(len(item)), cases.predicted[item]]
 
     def match(rows: IntArray) -> Match:
-        bootstrap = Bootstrap.of(cases.patients[item[rows]], seed, resamples)
+        bootstrap = Bootstrap.of(cases.units[item[rows]], seed, resamples)
         return _match(bootstrap, rater_hits[rows], model_hits[rows])
 
     answers = np.bincount(rater)

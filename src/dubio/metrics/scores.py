@@ -15,7 +15,10 @@ from dubio.metrics.ranking import Roc, resampled_auc
 
 @dataclass(frozen=True, eq=False)
 class Cases:
-    """What is scored: for each item its (classes,) probabilities, predicted class, label and patient code."""
+    """What is scored: for each item its (classes,) probabilities, predicted class, label and patient code.
+
+    Intervals resample the `clusters`, which join patients who share a copy. Without them, they resample patients.
+    """
 
     classes: Sequence[str]
     probabilities: FloatArray
@@ -23,11 +26,17 @@ class Cases:
     expected: FloatArray
     patients: IntArray
     ordered: bool = False
+    clusters: IntArray | None = None
 
     def take(self, rows: IntArray) -> "Cases":
         """Some of the items."""
         arrays = self.probabilities[rows], self.predicted[rows], self.expected[rows], self.patients[rows]
-        return Cases(self.classes, *arrays, self.ordered)
+        return Cases(self.classes, *arrays, self.ordered, self.units[rows])
+
+    @property
+    def units(self) -> IntArray:
+        """A code for each item, shared by those that are resampled together."""
+        return self.patients if self.clusters is None else self.clusters
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +98,7 @@ def estimates_json(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
 
 def score(cases: Cases, seed: int, resamples: int) -> Scores:
     """Every score of the cases."""
-    bootstrap = Bootstrap.of(cases.patients, seed, resamples)
+    bootstrap = Bootstrap.of(cases.units, seed, resamples)
     count, width = cases.expected.shape
     truth = likeliest(cases.expected)
     units = Margins(

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from dubio.report.blocks import Facts
+from dubio.report.copies import copies_section
 from dubio.report.doubts import doubts_section
 from dubio.report.findings import Findings
 from dubio.report.opening import headline, opening_sentences
@@ -20,6 +21,7 @@ def write_report(path: Path, findings: Findings) -> list[str]:
         *performance_sections(findings),
         Section("Training", training_charts(findings.history)),
         doubts_section(findings),
+        copies_section(findings),
         *findings.sections,
         Section("How this was made", [Facts(findings.settings)] if findings.settings else []),
     ]

@@ -8,6 +8,7 @@ from dubio.audit import Audit
 from dubio.base.errors import listing
 from dubio.metrics import Evaluation
 from dubio.report.blocks import Block, Stat, Tiles
+from dubio.report.copies import copy_sentences
 from dubio.report.estimates import MEASURES, phrase, stat
 from dubio.report.findings import Findings
 from dubio.report.panel import rater_verdict
@@ -35,6 +36,7 @@ def opening_sentences(findings: Findings) -> list[str]:
         sentences.append(" ".join([*([] if findings.against_truth else [_NOISY_REFERENCE]), *_limits(evaluation)]))
     if findings.audit:
         sentences.append(" ".join([_how_many_wrong(findings.audit), *suspect_sentences(findings.audit)]))
+    sentences.append(" ".join(copy_sentences(findings)))
     return list(filter(None, [*sentences, *findings.notes, _next_step(findings)]))
 
 

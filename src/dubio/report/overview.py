@@ -38,7 +38,7 @@ def data_section(labels: Labels) -> Section:
 
 
 def _patients(labels: Labels, rows: BoolArray) -> int:
-    return len(np.unique(labels.groups[rows]))
+    return len(np.unique(labels.patient_codes[rows]))
 
 
 def _description(labels: Labels, *, split: bool) -> list[str]:

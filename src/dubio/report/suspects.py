@@ -1,4 +1,4 @@
-"""Where doubtful labels come from: patients, annotators, and samples that occur twice."""
+"""Where doubtful labels come from: patients and annotators."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ from dubio.audit import Audit
 from dubio.audit.sources import Source, doubtful_annotators, doubtful_patients
 from dubio.base.errors import listing
 from dubio.report.blocks import Bar, Block, Grid, Row
-from dubio.report.wording import counted, percent
+from dubio.report.wording import percent
 
 _SHOWN_ROWS = 12
 
@@ -17,20 +17,13 @@ def suspect_sentences(audit: Audit) -> list[str]:
     for noun, sources in _sources(audit).items():
         names = listing((source.name for source in sources), 3)
         sentences.append(f"More than their share of the doubt falls on {noun}{'s' * (len(sources) > 1)} {names}.")
-    if differing := sum(each.labels_differ for each in audit.duplicates):
-        sentences.append(f"Identical samples carry different labels in {counted(differing, 'case')}.")
-    if crossing := sum(each.cross_split for each in audit.duplicates):
-        sentences.append(
-            f"Identical samples cross the split in {counted(crossing, 'case')}, which flatters the scores."
-        )
     return sentences
 
 
 def suspect_blocks(audit: Audit) -> list[Block]:
     """A table for each kind of suspect that there is."""
     tables = [_source_table(noun, sources) for noun, sources in _sources(audit).items()]
-    blocks: list[Block] = [Row(tables)] if tables else []
-    return [*blocks, _duplicate_table(audit)] if audit.duplicates else blocks
+    return [Row(tables)] if tables else []
 
 
 def _sources(audit: Audit) -> dict[str, list[Source]]:
@@ -49,21 +42,6 @@ def _source_table(noun: str, sources: Sequence[Source]) -> Grid:
     ]
     caption = f"They have more wrong labels than chance explains.{_cut(len(sources))}"
     return Grid([noun.title(), "Labels", "Expected to be wrong"], rows, f"{noun.title()}s who stand out", caption)
-
-
-def _duplicate_table(audit: Audit) -> Grid:
-    labels = audit.labels
-    rows = [
-        [
-            listing(labels.items[each.items], 3),
-            listing(dict.fromkeys(labels.classes[at] for at in labels.given[each.items])),
-            *([] if labels.split is None else [listing(dict.fromkeys(labels.split[each.items]))]),
-        ]
-        for each in audit.duplicates[:_SHOWN_ROWS]
-    ]
-    header = ["Samples", "Labelled", "Split"][: len(rows[0])]
-    caption = f"Each row is one sample under several names. Keep one of them.{_cut(len(audit.duplicates))}"
-    return Grid(header, rows, "Identical samples that conflict", caption, text_columns=3)
 
 
 def _cut(count: int) -> str:

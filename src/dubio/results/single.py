@@ -7,8 +7,8 @@ from dubio.base.errors import InputError
 from dubio.base.files import atomic
 
 
-def write_single(path: Path, content: bytes, inputs: Sequence[Path], *, overwrite: bool) -> None:
-    """Write the file, unless that would lose something."""
+def check_writable(path: Path, content: bytes, inputs: Sequence[Path], *, overwrite: bool) -> None:
+    """Refuse to write a file if that would lose something."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file in it.")
     if path.exists() and path.read_bytes() != content:
@@ -16,6 +16,11 @@ def write_single(path: Path, content: bytes, inputs: Sequence[Path], *, overwrit
             raise InputError(f"{path} is one of the inputs. Choose another name.")
         if not overwrite:
             raise InputError(f"{path} already holds other work. Choose another name, or add --overwrite.")
+
+
+def write_single(path: Path, content: bytes, inputs: Sequence[Path], *, overwrite: bool) -> None:
+    """Write the file, unless that would lose something."""
+    check_writable(path, content, inputs, overwrite=overwrite)
     try:
         with atomic(path) as partial:
             partial.write_bytes(content)

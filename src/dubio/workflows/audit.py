@@ -29,6 +29,7 @@ from dubio.workflows.common import (
     sheet_content,
     write_audit,
 )
+from dubio.workflows.copies import with_copies
 
 PRODUCTS = ("audit.csv", "metrics.json", "report.html")
 
@@ -60,7 +61,9 @@ def audit_labels(
         reading = Reading(chosen.size, sample_rate, ignore)
         job, make = _by_training(Data.read(table, features, columns, reading), chosen)
     elif features is None:
-        job, make = _by_probabilities(read_labels(table, columns), probs, files_among(table, probs), chosen)
+        job, make = _by_probabilities(
+            with_copies(read_labels(table, columns)), probs, files_among(table, probs), chosen
+        )
     else:
         raise InputError("Give --features or --probs, not both.")
     return produce(output, job, make, overwrite=overwrite)
@@ -103,7 +106,9 @@ def _write(
     how: Mapping[str, str],
     seed: int,
 ) -> list[str]:
-    audit, evaluation = judge(judged, predictions), evaluate(sheet.labels, predictions, seed=seed)
+    fair = ~sheet.labels.leaked
+    audit = judge(judged, predictions)
+    evaluation = evaluate(sheet.labels.take(fair), predictions.take(fair), seed=seed)
     write_audit(work, audit, sheet)
     write_json(work.staged / "metrics.json", {"scored_on": "out-of-fold predictions", **evaluation.as_json()})
     findings = Findings(

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from dubio.audit import Audit
@@ -27,6 +26,7 @@ from dubio.inputs.features import (
 from dubio.inputs.selection import OWN
 from dubio.labels import Columns, Labels, LabelSource, Sheet, read_labels
 from dubio.labels.answers import class_columns
+from dubio.labels.copies import COPY_GROUP
 from dubio.labels.splits import check_trainable, divisible
 from dubio.metrics import subgroups
 from dubio.models.hub import local_files
@@ -34,6 +34,7 @@ from dubio.results import Job, Workspace
 from dubio.tables import Table
 from dubio.tables.names import name_key
 from dubio.training.settings import Settings
+from dubio.workflows.copies import with_copies
 
 Folder = str | os.PathLike[str]
 
@@ -48,9 +49,8 @@ class Data:
 
     @classmethod
     def read(cls, table: LabelSource, features: ArraySource | None, columns: Columns | None, reading: Reading) -> Self:
-        """Read them, and mark identical samples so that no split separates them."""
+        """Read them, with their copies marked so that no split separates those."""
         sheet, samples = read_labelled(table, features, columns, reading)
-        sheet = replace(sheet, labels=replace(sheet.labels, copies=copies_among(samples)))
         return cls(sheet, samples, files_among(table, features))
 
     def job(self, command: str, products: Sequence[str], *options: object) -> Job:
@@ -65,13 +65,16 @@ def read_labelled(
     reading: Reading,
     like: Mapping[str, Any] | None = None,
 ) -> tuple[Sheet, Samples]:
-    """A label table and its samples. Patients and a split count too where only a table of features names them."""
-    sheet = read_labels(table, columns)
+    """A label table and its samples. Patients, copies and a split count too where only the features name them."""
+    sheet, beside = read_labels(table, columns), features
     if features is not None and not is_array(features):
         features = open_features(features, table, columns)
-        grouping, _ = one_row_each(features.only("item", "path", "annotator", "patient", "split", INPUT_ROW))
-        sheet = sheet.grouped_by(matched(grouping, sheet))
-    return sheet, read_samples(sheet, features, reading, like)
+        grouping, _ = one_row_each(
+            features.only("item", "path", "annotator", "patient", "split", COPY_GROUP, INPUT_ROW)
+        )
+        sheet = sheet.grouped_by(beside := matched(grouping, sheet))
+    samples = read_samples(sheet, features, reading, like)
+    return with_copies(sheet, samples, beside), samples
 
 
 def open_features(features: ArraySource, table: object, columns: Columns | None) -> Table:
@@ -111,8 +114,8 @@ def check_auditable(labels: Labels, settings: Settings) -> None:
 
 
 def copies_among(samples: Samples) -> IntArray | None:
-    """A code from 0 that identical samples share, where they can be known."""
-    return None if samples.identities is None else np.unique(samples.identities, return_inverse=True)[1]
+    """A code from 0 that copies share, where they can be known."""
+    return samples.copies
 
 
 def files_among(*sources: object) -> list[Path]:

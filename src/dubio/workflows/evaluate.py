@@ -117,8 +117,11 @@ def _over_classes(labels: Labels, classes: Sequence[str], ordered: bool) -> Labe
 def _fair_test(labels: Labels, trained_on: BoolArray) -> tuple[BoolArray, list[str]]:
     """The items to score, and what a reader must know about that choice."""
     rows = labels.within("test") if labels.within("test").any() else labels.labelled
+    trained_on = trained_on | labels.leaked
     if not (rows & trained_on).any():
         return rows, []
     if not (rows & ~trained_on).any():
         return rows, ["The model trained on every one of these samples, so these scores flatter it and are no test."]
-    return rows & ~trained_on, [f"Left out: {(rows & trained_on).sum():,} of the samples, which the model trained on."]
+    return rows & ~trained_on, [
+        f"Left out: {(rows & trained_on).sum():,} of the samples, which the model trained on, or on a copy."
+    ]

@@ -34,7 +34,9 @@ if TYPE_CHECKING:
 
 TEST_SHARE = 0.2
 PRODUCTS = ("model.safetensors", "run.json", "metrics.json", "audit.csv", "report.html")
-_ONE_PATIENT = "All the training samples are one patient's, so there is no cross-validation and no audit."
+_ONE_PATIENT = (
+    "All the training samples are one patient's, or joined by copies, so there is no cross-validation and no audit."
+)
 
 
 class Scored(Protocol):
@@ -103,7 +105,9 @@ def _write(
     replace(fitted.run, provenance=provenance).save(work.staged)
 
     def scored(rows: BoolArray) -> Evaluation | None:
-        return _scored(labels, fitted.predictions, rows & fitted.predictions.out_of_fold, groups, settings)
+        return _scored(
+            labels, fitted.predictions, rows & fitted.predictions.out_of_fold & ~labels.leaked, groups, settings
+        )
 
     test = scored(labels.within("test"))
     cross_validated = settings.folds and not settings.finetune

@@ -49,3 +49,12 @@ def test_a_second_table_gives_the_labels_to_score_against(file, edit):
     pd.DataFrame({"item": [3, 999], "label": "c"}).to_csv(file.parent / "truth.csv", index=False)
     with pytest.raises(InputError, match="row 3: 999 is not an item"):
         read(file)
+
+
+def test_a_test_sample_with_a_copy_in_training_is_not_scored(file):
+    table = pd.read_csv(file.parent / "labels.csv")
+    table = table.assign(split=np.where(table.index < 180, "train", "test"), copy_group=table.index % 200)
+    table.to_csv(file.parent / "labels.csv", index=False)
+    study, material = read(file)
+    assert material.split(study, 0).scored.tolist() == list(range(180, 200))
+    assert "not scored: 40." in material.notes[-1]

@@ -84,7 +84,7 @@ class Material:
             check_trainable(labels)
             labels = hold_out(labels, "test", data.test_share, seed)
         assert labels.split is not None
-        scored = _some((labels.split == "test") & self.truth.any(axis=1), data.test_items, seed)
+        scored = _some((labels.split == "test") & self.truth.any(axis=1) & ~labels.leaked, data.test_items, seed)
         if not len(scored):
             raise InputError(
                 f"With seed {seed}, no labelled item of {self.name} is left to test on. A study needs three "
@@ -130,6 +130,8 @@ def _read_table(data: DataSection, size: int | None) -> Material:
     truth = labels.distributions if data.truth is None else _truth(data.truth, data, labels)
     files = [*read.files, *filter(None, [data.truth])]
     notes = column_warnings(read.samples, labels)
+    if leaked := (labels.leaked & (labels.split == "test")).sum():
+        notes.append(f"Test samples with a copy outside the test split are not scored: {leaked:,}.")
     return Material(read.samples, labels, truth, data.table.name, files, is_simulated(read.sheet.table), notes=notes)
 
 
