@@ -18,6 +18,7 @@ nav:
       - tables.md
       - clinical.md
       - audit.md
+      - copies.md
       - review.md
       - votes.md
       - doppler.md
@@ -35,6 +36,7 @@ nav:
   - Benchmarks:
       - benchmarks/training.md
       - benchmarks/audit.md
+      - benchmarks/copies.md
       - benchmarks/votes.md
       - benchmarks/doppler.md
       - benchmarks/slides.md

@@ -102,6 +102,7 @@ def scores(truth: pd.DataFrame, found: np.ndarray) -> str:
     is_copy, grouped = (table.duplicated(column, keep=False) for column in ("copy_group", "found"))
     right = table.duplicated(["copy_group", "found"], keep=False)
     edits = [f"{name} {right[table['edit'] == name].mean():.0%}" for name in EDITS if "edit" in table]
+    edits = edits if is_copy.any() else []
     return (
         f"{right.sum():,} of {is_copy.sum():,} copies; {grouped[~is_copy].sum():,} of {(~is_copy).sum():,} others; "
         f"largest group {table['found'].value_counts().max()}. {', '.join(edits)}"

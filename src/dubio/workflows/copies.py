@@ -28,7 +28,7 @@ def with_copies(sheet: Sheet, samples: Samples | None = None, features: ArraySou
         if isinstance(table, Table) and COPY_GROUP in table:
             groupings.append(each_alone(table.names(COPY_GROUP)[0]))
     if isinstance(features, str | os.PathLike) and (saved := copies_file(Path(features))).is_file():
-        groupings.append(read_rows(saved, sheet, "copy groups")[:, 0])
+        groupings.append(read_rows(saved, sheet, "copy groups")[:, 0].astype(int))
     return replace(sheet, labels=replace(sheet.labels, copies=join_groups(*groupings) if groupings else None))
 
 

@@ -47,7 +47,7 @@ def _copy_pairs(thumbnails: Thumbnails) -> IntArray:
         wanted = np.setdiff1d(rows[passed], known)
         baselines[wanted], known = _baselines(thumbnails, neighbours, wanted), wanted
         passed &= likeness - baselines[rows] > needed
-    return pairs[passed][np.argsort(-likeness[passed], kind="stable")]
+    return np.asarray(pairs[passed][np.argsort(-likeness[passed], kind="stable")])
 
 
 def _baselines(thumbnails: Thumbnails, neighbours: Neighbours, rows: IntArray) -> FloatArray:

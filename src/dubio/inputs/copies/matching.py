@@ -12,6 +12,9 @@ from dubio.inputs.copies.thumbnails import SIDE, Thumbnails, blurred, detail, po
 _BATCH = 32
 _COARSE_STEPS, _FINE_STEPS = 4, 3
 _DAMPING = 0.8  # Slopes from finite differences are too shallow, so full steps overshoot.
+_FAINT = (
+    0.1  # The energy of detail of about one grey level, such as the contours of a smooth shade. Texture has 1 or 2.
+)
 _WINDOW_BOUNDS = np.array([[-0.2, 0.7], [0.2, 1.4]], np.float32)
 
 
@@ -86,7 +89,7 @@ def _degrees_of_freedom(first: FloatArray, second: FloatArray) -> FloatArray:
     one, other = (abs(rfft2(each)) ** 2 for each in (first, second))
     if_filled = 2 * one.sum(axis=(1, 2)) * other.sum(axis=(1, 2)) / (_dot(one, other) + 1e-6)
     energy = blurred(first**2 + second**2, SIDE // 4, 0.5)
-    return np.asarray(if_filled * energy.mean(axis=(1, 2)) ** 2 / ((energy**2).mean(axis=(1, 2)) + 1e-9))
+    return np.asarray(if_filled * energy.mean(axis=(1, 2)) ** 2 / ((energy**2).mean(axis=(1, 2)) + _FAINT**2))
 
 
 def _dot(first: FloatArray, second: FloatArray) -> FloatArray:
