@@ -44,7 +44,9 @@ def test_pictures_that_share_most_of_their_detail_are_no_copies():
 
 def test_blank_tiles_spots_and_noise_are_no_copies(tmp_path):
     blank = [np.full((50, 50), level, np.uint8) for level in (0, 200, 255)]
-    spots = [np.pad(np.full((side, side), 255, np.uint8), (20, 30 - side)) for side in (3, 4)]
+    (y, x), random = np.mgrid[:50, :50], np.random.default_rng(0)
+    dust = [np.exp(-((y - row) ** 2 + (x - column) ** 2) / 5) for row, column in random.normal(25, 5, (40, 2))]
+    spots = [random.normal(240 - 80 * each, 1).astype(np.uint8) for each in dust]
     noise = [np.asarray(Image.open(path).copy()) for path in write_pictures(tmp_path).glob("*/*")]
     assert grouped([*blank, *spots, *noise, np.zeros((1, 1), np.uint8)]) == []
 
