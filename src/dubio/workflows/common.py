@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -159,10 +159,10 @@ def with_split(sheet: Sheet, labels: Labels) -> Sheet:
 def write_audit(work: Workspace, audit: Audit, sheet: Sheet) -> None:
     """Write `audit.csv`, with the table's other columns."""
     labels, frame = audit.labels, audit.frame()
-    if labels.votes is not None and labels.votes.named:
+    if labels.votes is not None and (labels.votes.named or not class_columns(sheet.table)):
         # One row stands for several annotators' here, and carries their consensus so that it still trains.
         scores = {f"p_{name}": labels.distributions[:, index] for index, name in enumerate(labels.classes)}
-        frame = frame.assign(label=frame["given"], **scores, weight=labels.weights)
+        frame = frame.assign(label=frame["given"], **scores, label_weight=labels.weights)
     frame = sheet.beside(frame, work.folder)
     # A column of "can't tell" would be taken for a class by the next command, unless told again.
     known = {name_key(name) for name in labels.classes}
@@ -174,6 +174,11 @@ def write_audit(work: Workspace, audit: Audit, sheet: Sheet) -> None:
     work.write_table("audit.csv", frame.iloc[audit.ranking])
 
 
+def audit_json(audit: Audit | None) -> dict[str, Any]:
+    """What an audit adds to `metrics.json`."""
+    return {"wrong_labels": asdict(audit.wrong_labels)} if audit else {}
+
+
 def described(settings: Settings, samples: Samples, model: str) -> dict[str, str]:
     """How a model was made, for its report."""
     return {
@@ -181,6 +186,6 @@ def described(settings: Settings, samples: Samples, model: str) -> dict[str, str
         "Model": model,
         "Method": settings.method,
         "Cross-validation": f"{settings.folds} folds" if settings.folds else "none",
-        "Weight of rare classes": f"frequency to the power −{settings.balance:g}",
+        "Weight of rare classes": f"frequency to the power −{settings.balance:g}" if settings.balance else "unchanged",
         "Seed": str(settings.seed),
     }
