@@ -9,6 +9,7 @@ import pandas as pd
 from dubio.audit.duplicates import Duplicates
 from dubio.base.arrays import BoolArray, FloatArray, IntArray
 from dubio.labels import Labels
+from dubio.labels.copies import COPY_GROUP, number_copies
 from dubio.results import Predictions
 
 
@@ -54,7 +55,7 @@ class Audit:
     ambiguous
         Where the sample itself is unclear: the model, or a soft label, gives no class two chances in three.
     duplicates
-        Identical samples that carry different labels or cross a split.
+        Copies that carry different labels or cross a split.
     reference
         Whether the labels were taken as the reference standard, so that none is in doubt.
     """
@@ -114,5 +115,6 @@ class Audit:
                 "flagged": self.flagged,
                 "predicted": classes[self.predictions.predicted],
                 "ambiguous": self.ambiguous,
+                COPY_GROUP: number_copies(self.labels.copies, len(self.labels)),
             }
         )

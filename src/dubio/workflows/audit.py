@@ -31,6 +31,7 @@ from dubio.workflows.common import (
     sheet_content,
     write_audit,
 )
+from dubio.workflows.copies import with_copies
 
 PRODUCTS = ("audit.csv", "metrics.json", "report.html")
 
@@ -62,7 +63,9 @@ def audit_labels(
         reading = Reading(chosen.size, sample_rate, ignore)
         job, make = _by_training(Data.read(table, features, columns, reading), chosen)
     elif features is None:
-        job, make = _by_probabilities(read_labels(table, columns), probs, files_among(table, probs), chosen)
+        job, make = _by_probabilities(
+            with_copies(read_labels(table, columns)), probs, files_among(table, probs), chosen
+        )
     else:
         raise InputError("Give --features or --probs, not both.")
     return produce(output, job, make, overwrite=overwrite)
@@ -105,7 +108,8 @@ def _write(
     how: Mapping[str, str],
     seed: int,
 ) -> list[str]:
-    evaluation = evaluate(sheet.labels, audit.predictions, seed=seed)
+    fair = ~sheet.labels.leaked
+    evaluation = evaluate(sheet.labels.take(fair), audit.predictions.take(fair), seed=seed)
     write_audit(work, audit, sheet)
     scores = {"scored_on": "out-of-fold predictions", **evaluation.as_json(), **audit_json(audit)}
     write_json(work.staged / "metrics.json", scores)

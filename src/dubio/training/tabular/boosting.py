@@ -64,7 +64,9 @@ class Boosting:
             booster.update()
         gain, grown = np.zeros(fold.held_targets.shape), booster.current_iteration() - before
         if len(gain) and grown:
-            sums = booster.predict(_inputs(fold, fold.held_values), before, grown, raw_score=True, num_threads=_threads(fold))
+            sums = booster.predict(
+                _inputs(fold, fold.held_values), before, grown, raw_score=True, num_threads=_threads(fold)
+            )
             gain[:, -booster.num_model_per_iteration() :] = np.asarray(sums).reshape(len(gain), -1)
         return gain
 
