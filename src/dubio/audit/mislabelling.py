@@ -48,9 +48,14 @@ class Mislabelling:
     def chances(self, evidence: Evidence, labels: FloatArray) -> Callable[[float], FloatArray]:
         """For a rate, the (classes, n) chances of these labels under each true class. A soft label is a mixture."""
         change = self.destinations.astype(np.float32) @ labels - labels
+        rates = self.rates(evidence)
+        return lambda rate: labels + change * rates(rate)
+
+    def rates(self, evidence: Evidence) -> Callable[[float], FloatArray]:
+        """For a typical rate, the (classes, n) chances that each label is wrong, if that class is the true one."""
         by_item = self.slope * (evidence.hardness - _TYPICAL_HARDNESS) - evidence.log_trust
         odds = np.exp(self.class_log_odds.astype(np.float32) + by_item)
-        return lambda rate: labels + change * odds / (odds + np.float32((1 - rate) / rate))
+        return lambda rate: odds / (odds + np.float32((1 - rate) / rate))
 
 
 def kinds_of_noise(evidence: Evidence) -> list[Mislabelling]:

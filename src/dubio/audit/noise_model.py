@@ -122,6 +122,15 @@ class NoiseModel:
             total += weight * _bayes(self.evidence.truth(*hypothesis.point), chances)
         return normalised(total.T)
 
+    def corrupt(self, truth: FloatArray, rows: IntArray) -> FloatArray:
+        """From some items' (rows, classes) chances of each true class, those of each label, by the likeliest noise."""
+        if not self.certainty:
+            return truth
+        likeliest = self.hypotheses[1 + int(self.weights[1:].argmax())]
+        assert likeliest.noise is not None
+        moved = self.certainty * truth * likeliest.noise.rates(self.evidence.take(rows))(likeliest.rate).T
+        return np.asarray(truth - moved + moved @ likeliest.noise.destinations)
+
     def _representatives(self, labels: FloatArray) -> Iterator[tuple[float, Hypothesis, FloatArray]]:
         """The clean hypothesis, and others at even steps of their posterior, with weights and the labels' chances."""
         yield float(self.weights[0]), self.hypotheses[0], labels

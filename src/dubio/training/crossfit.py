@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dubio.audit.calibration import Calibration, correct_labels
+from dubio.audit.calibration import Calibration
 from dubio.audit.noise_model import NoiseModel
 from dubio.base.arrays import BoolArray, FloatArray
 from dubio.labels import Labels, assign_folds, hold_out, one_hot
@@ -86,4 +86,4 @@ def _calibration(
     if learner.method_class.hard:
         labels = replace(labels, distributions=one_hot(labels.given, len(labels.classes)))
     tilt = np.log(class_weights(labels.distributions[usable].sum(axis=0), learner.settings.balance or 0))
-    return Calibration.fit(log_p - tilt, correct_labels(labels, noise), usable).keeping(tilt)
+    return Calibration.fit(log_p - tilt, labels, usable, noise).keeping(tilt)

@@ -39,8 +39,8 @@ class DescriptorNetwork(WindowedNetwork):
         return self.classifier(describe(windows))  # type: ignore[no-any-return]
 
     def recipe(self, method: str, samples: int) -> Recipe:
-        """A few hundred steps of Adam."""
-        return Recipe(epochs=10, batch_size=64, learning_rate=0.04, min_steps=150, warm_up=0.05)
+        """Enough steps of Adam to reach the optimum, where an artifact is far from any embolus."""
+        return Recipe(epochs=30, batch_size=64, learning_rate=0.15, min_steps=450, warm_up=0.05)
 
 
 def describe(windows: Tensor) -> Tensor:
