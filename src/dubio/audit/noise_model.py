@@ -15,9 +15,9 @@ from dubio.base.arrays import BoolArray, FloatArray, IntArray
 from dubio.base.seeds import generator
 from dubio.labels import Labels, normalised
 
-# The prior: even odds that no label is wrong, and else a log-normal rate. Few of its rates are under 5%, because a
+# The prior: two to one that no label is wrong, and else a log-normal rate. Few of its rates are under 5%, because a
 # floor that low is just as often a rare disease without warning signs.
-_CLEAN, _MEDIAN_RATE, _RATE_SPREAD = 0.5, 0.2, 0.7
+_CLEAN, _MEDIAN_RATE, _RATE_SPREAD = 2 / 3, 0.2, 0.7
 _RATES = np.array([0.002, 0.005, 0.01, 0.02, 0.04, 0.07, 0.1, 0.14, 0.18, 0.23, 0.29, 0.35, 0.42, 0.49, 0.58, 0.68])
 _REFINEMENTS = 2
 # No model is exact, and a large table would make its small faults look like noise. So n labels count as
@@ -112,7 +112,7 @@ class NoiseModel:
     @cached_property
     def prior(self) -> FloatArray:
         """(n, classes) chances of each true class by the likeliest hypothesis, before the label is seen."""
-        return self.evidence.truth(*self.hypotheses[self.weights.argmax()].point).T
+        return self.evidence.truth(*self.hypotheses[int(self.weights.argmax())].point).T
 
     def posterior(self, labels: FloatArray) -> FloatArray:
         """(n, classes) chances of each true class, given also these (n, classes) labels."""
