@@ -6,12 +6,16 @@ import pandas as pd
 import pytest
 import soundfile
 import tifffile
+import torch
 from PIL import Image
 
 from dubio import InputError, read_labels
 from dubio.base import cache
 from dubio.inputs import Reading, read_samples
 from dubio.inputs.images import Images
+from dubio.models.encoder import Encoder
+from dubio.training.embedding import features_at
+from tests.planted import write_encoder
 
 GREY = np.arange(256, dtype=np.uint8).reshape(16, 16)
 RGB = np.stack([GREY] * 3, axis=-1)
@@ -61,6 +65,22 @@ def test_transparency_is_white_and_a_photo_stands_upright(tmp_path):
     images = read(tmp_path, "clear.png", "photo.jpg")
     assert images.load(np.arange(2))[0].min() == 255
     assert images.preview(1).data.shape == (20, 10, 3)
+
+
+def test_features_cached_by_a_version_that_ignored_orientation_are_not_reused(tmp_path, monkeypatch):
+    tifffile.imwrite(tmp_path / "turned.tif", GREY, extratags=[(274, "H", 1, 3)])
+    tifffile.imwrite(tmp_path / "upright.tif", GREY[::-1, ::-1])
+    encoder = Encoder.pretrained(write_encoder(tmp_path / "encoder"), 32)
+
+    def features(name):
+        return features_at(encoder, read(tmp_path, name), np.arange(1), torch.device("cpu"), "float32")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(cache, "__version__", "0.1.0.dev0")
+        patch.setattr("dubio.inputs.images.decode", lambda path: GREY[..., None])
+        stale = features("turned.tif")
+    np.testing.assert_array_equal(features("turned.tif"), features("upright.tif"))
+    assert not np.allclose(features("turned.tif"), stale)
 
 
 def test_signals_are_brought_to_the_runs_rate(tmp_path):

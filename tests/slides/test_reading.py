@@ -75,3 +75,9 @@ def test_what_is_no_slide_is_refused_by_name(tmp_path, content):
         (tmp_path / "a.svs").write_bytes(content)
     with pytest.raises(InputError, match=r"a\.svs"):
         open_slide(tmp_path / "a.svs", 1)
+
+
+def test_a_plain_tiff_keeps_the_stored_coordinates_that_its_outlines_have(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.zeros((40, 60, 3), np.uint8), extratags=[(274, "H", 1, 6)])
+    slide = open_slide(tmp_path / "a.tif", 0.5)
+    assert (slide.width, slide.height) == (60, 40)

@@ -1,3 +1,3 @@
-"""The package's version."""
+"""The package's version. Caches and finished outputs are keyed by it."""
 
-__version__ = "0.1.0.dev0"
+__version__ = "0.1.0.dev1"

@@ -48,7 +48,8 @@ class Handles:
             slide = openslide.OpenSlide(path)
             slide.set_cache(self._blocks)
             return slide
-        pixels = decode(path)
+        # A TIFF's outlines and masks go by its stored pixels, as they do when OpenSlide reads a tiled one.
+        pixels = decode(path, upright=path.suffix.lower() not in (".tif", ".tiff"))
         if pixels.dtype != np.uint8:
             # Cameras of 12 or 14 bits write 16-bit files. In brightfield, the brightest pixel is white.
             pixels = (pixels * np.float32(255 / max(pixels.max(), 1))).round().clip(0, 255).astype(np.uint8)
