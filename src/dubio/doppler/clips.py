@@ -9,6 +9,7 @@ import soundfile
 from dubio.base.arrays import Array
 from dubio.doppler.recording import SIMULATED_MARK, Recording
 from dubio.doppler.survey import Survey
+from dubio.inputs.sound import read_sound
 
 CLIP_S = 0.25
 
@@ -39,7 +40,7 @@ def write_clip(path: Path, signal: Array, sample_rate: int, *, simulated: bool =
 
 def read_clip(path: Path) -> tuple[Array, int]:
     """A clip's complex signal, and its sample rate."""
-    channels, sample_rate = soundfile.read(path, dtype="float32")
+    channels, sample_rate = read_sound(path)
     return channels[:, 0] + 1j * channels[:, 1], sample_rate
 
 

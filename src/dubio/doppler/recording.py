@@ -11,7 +11,7 @@ import soundfile
 from dubio.base.arrays import FloatArray
 from dubio.base.errors import InputError
 from dubio.base.files import require_file
-from dubio.inputs.sound import ends_early
+from dubio.inputs.sound import Sound
 
 SAMPLE_RATES_HZ = (1_000, 384_000)
 SHORTEST_S = 1.0
@@ -33,7 +33,7 @@ class Recording:
     """
 
     path: Path
-    file: soundfile.SoundFile
+    file: Sound
     frames: int
     truncated: bool = False
 
@@ -79,16 +79,14 @@ def open_recording(path: Path, *, allow_truncated: bool = False) -> Iterator[Rec
                 f"{path} has a sample rate of {file.samplerate:,} Hz. "
                 f"Doppler audio must have {SAMPLE_RATES_HZ[0]:,} to {SAMPLE_RATES_HZ[1]:,} Hz."
             )
-        if not file.seekable():
+        if not file.can_seek:
             raise InputError(
                 f"{path} is coded as {file.subtype_info}, which cannot be read in parts. Export it as PCM."
             )
-        frames = _readable_frames(path, file.frames)
-        truncated = frames < file.frames or ends_early(file)
-        recording = Recording(path, file, frames, truncated)
-        if truncated and not allow_truncated:
+        recording = Recording(path, file, file.length, file.truncated)
+        if recording.truncated and not allow_truncated:
             raise InputError(f"{path} is truncated: it ends early, after {recording.duration_s:.1f} s. {_CUT_SHORT}")
-        if not frames:
+        if not recording.frames:
             raise InputError(f"{path} is empty: it has a header and no sound.")
         if recording.duration_s < SHORTEST_S:
             raise InputError(
@@ -98,35 +96,13 @@ def open_recording(path: Path, *, allow_truncated: bool = False) -> Iterator[Rec
         yield recording
 
 
-def _open(path: Path) -> soundfile.SoundFile:
+def _open(path: Path) -> Sound:
     require_file(path, "a recording")
     if not path.stat().st_size:
         raise InputError(f"{path} is empty.")
     try:
-        return soundfile.SoundFile(path)
+        return Sound(path)
     except (soundfile.LibsndfileError, TypeError) as error:  # A TypeError asks for the format of a .raw file.
         raise InputError(
             f"{path} is not audio that can be read, or is truncated within its header. Export it as WAV or FLAC."
         ) from error
-
-
-def _readable_frames(path: Path, promised: int) -> int:
-    """How far a file can be decoded: a FLAC file's header holds a length, whatever follows it."""
-
-    def reaches(frames: int) -> bool:
-        # A decoder that has failed stays failed, so each try has its own.
-        try:
-            with soundfile.SoundFile(path) as file:
-                file.seek(frames - 1)
-                return len(file.read(1)) == 1
-        except soundfile.LibsndfileError:
-            return False
-
-    if not promised or reaches(promised):
-        return promised
-    good, bad = 0, promised
-    while bad - good > 1:
-        middle = (good + bad) // 2
-        good, bad = (middle, bad) if reaches(middle) else (good, middle)
-    # Reading the last whole packet makes the decoder look at the broken one after it.
-    return max(good - 1, 0)

@@ -8,17 +8,14 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
 from dubio.base.arrays import Array, FloatArray, IntArray
 from dubio.base.errors import InputError
 from dubio.inputs.features import load_array
 from dubio.inputs.files import FileSamples, read_each
 from dubio.inputs.samples import Preview
-from dubio.inputs.sound import ends_early
+from dubio.inputs.sound import check_size, read_sound
 from dubio.tables import Table
-
-MAX_VALUES = 2**25
 
 _BATCH_VALUES = 2**22
 
@@ -118,15 +115,8 @@ def _decode(path: Path) -> tuple[Array, float | None]:
     if path.suffix.lower() == ".npy":
         signal, rate = _channels_first(path, load_array(path)), None
     else:
-        try:
-            with soundfile.SoundFile(path) as file:
-                _check_size(path, file.frames * file.channels)
-                if ends_early(file):
-                    raise InputError(f"{path} is truncated: it ends before its header says. Copy it again.")
-                # A codec that cannot seek must be told how much to read.
-                signal, rate = file.read(file.frames, dtype="float32", always_2d=True).T, float(file.samplerate)
-        except soundfile.LibsndfileError as error:
-            raise InputError(f"{path} cannot be read as a signal: {error.error_string}") from error
+        sound, sample_rate = read_sound(path)
+        signal, rate = sound.T, float(sample_rate)
     if not signal.size:
         raise InputError(f"{path} holds no samples.")
     if not np.isfinite(signal).all():
@@ -135,17 +125,12 @@ def _decode(path: Path) -> tuple[Array, float | None]:
 
 
 def _channels_first(path: Path, array: Array) -> Array:
-    _check_size(path, array.size)
+    check_size(path, array.size)
     if array.ndim not in (1, 2):
         raise InputError(f"{path} has shape {array.shape}. A signal has a time axis, and perhaps one for channels.")
     array = np.atleast_2d(array)
     array = array.T if array.shape[0] > array.shape[1] else array
     return np.concatenate([array.real, array.imag] if array.dtype.kind == "c" else [array]).astype(np.float32)
-
-
-def _check_size(path: Path, values: int) -> None:
-    if values > MAX_VALUES:
-        raise InputError(f"{path} holds {values:,} values, and the limit for one sample is {MAX_VALUES:,}. Cut it up.")
 
 
 def _resampled(signal: Array, factor: float) -> Array:

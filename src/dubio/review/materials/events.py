@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import soundfile
 
 from dubio.base.arrays import BoolArray, FloatArray, TextArray
 from dubio.base.errors import InputError, listing
@@ -101,7 +100,7 @@ class Events(Material):
         """The clip."""
         try:
             signal, sample_rate = read_clip(self._clip(index))
-        except (soundfile.LibsndfileError, IndexError) as error:
+        except (InputError, IndexError) as error:
             raise self.table.error(index, f"{self._clip(index)} cannot be read as an I/Q clip.") from error
         return event_view(signal, sample_rate, self.table.take(np.array([index])), small=small)
 
