@@ -126,6 +126,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             accuracy_score(classes[labels.given[known]], predicted[known], sample_weight=labels.weights[known])
         )
 
+    def __getstate__(self) -> Any:
+        # Weights pickled on a GPU load only where there is one. A prediction moves them to its device again.
+        for network in self.run_.networks if hasattr(self, "run_") else ():
+            network.cpu()
+        return super().__getstate__()
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True

@@ -1,3 +1,4 @@
+import getpass
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -44,3 +45,9 @@ def test_no_two_tasks_share_a_card(two_cards):
 def test_a_busy_card_is_passed_over_and_a_cpu_needs_none(two_cards):
     with cards.own_card("cuda:0"), cards.own_card("cpu"), cards.own_card("cuda"):
         assert two_cards == [[0], [0, 1]]
+
+
+def test_a_user_needs_no_name(two_cards, monkeypatch):
+    monkeypatch.setattr(getpass, "getuser", lambda: {}["uid not found"])
+    work("cuda")
+    assert two_cards == [[0]]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from torch._subclasses import FakeTensorMode
 
 import dubio
 from dubio.inputs import read_samples
@@ -15,7 +16,7 @@ from dubio.models.network import DRAWS, at_precision
 from dubio.models.registry import SIGNAL_NETWORKS, Blueprint
 from dubio.models.tnf import TnfNetwork
 from dubio.slides import Grid, Tiles, Tiling, open_slide
-from dubio.training.devices import advising, uses_bfloat16
+from dubio.training.devices import advising, seeded, uses_bfloat16
 from dubio.training.embedding import features_at
 from dubio.training.fitting import fit
 from dubio.training.settings import Settings
@@ -160,6 +161,43 @@ def test_a_failure_to_compile_ends_in_advice(compile_with, tmp_path):
 def test_a_card_that_runs_out_of_memory_ends_in_advice():
     with pytest.raises(dubio.InputError, match="smaller --batch-size"), advising(torch.device("cuda")):
         raise torch.OutOfMemoryError
+
+
+def kernel_settings():
+    cudnn = torch.backends.cudnn
+    return torch.are_deterministic_algorithms_enabled(), cudnn.benchmark, cudnn.conv.fp32_precision == "tf32"
+
+
+def test_cuda_gets_deterministic_kernels_and_no_tf32_and_the_caller_keeps_its_own(monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "benchmark", True)
+    with advising(torch.device("cuda")):
+        assert kernel_settings() == (True, False, False)
+    assert kernel_settings() == (False, True, True)
+
+
+def test_apples_gpu_is_seeded_and_the_callers_state_put_back(monkeypatch):
+    states = ["the caller's"]
+    monkeypatch.setattr(torch.mps, "get_rng_state", lambda device: states[-1])
+    monkeypatch.setattr(torch.mps, "set_rng_state", lambda state, device: states.append(state))
+    monkeypatch.setattr(torch.mps, "manual_seed", states.append)
+    for seed in (1, 1, 2):
+        with seeded(torch.device("mps"), seed):
+            pass
+    assert states[::2] == ["the caller's"] * 4
+    assert states[1] == states[3] != states[5]
+
+
+def test_a_classifier_is_pickled_with_its_weights_on_the_cpu():
+    model = dubio.Classifier(model="linear").fit(np.arange(20)[:, None], [0] * 10 + [1] * 10)
+    with FakeTensorMode():
+        model.run_.networks[0].register_buffer("on_gpu", torch.empty(1, device="cuda"))
+    assert model.__getstate__()["run_"].networks[0].on_gpu.device.type == "cpu"
+
+
+@on_a_card
+def test_training_on_a_card_twice_gives_the_same_model(tmp_path):
+    runs = [fitted(write_tones(tmp_path), device="cuda", epochs=5) for _ in range(2)]
+    np.testing.assert_array_equal(*(run.predict(samples, device="cuda").probabilities for run, samples, _ in runs))
 
 
 @on_a_card

@@ -1,7 +1,7 @@
 """Sharing a machine's CUDA cards among processes, one task to a card."""
 
-import getpass
 import itertools
+import os
 import tempfile
 import time
 from collections.abc import Iterator
@@ -33,10 +33,12 @@ def own_card(device: str = "auto") -> Iterator[None]:
 
 def _claim(cards: list[int], held: ExitStack) -> int:
     turns = itertools.cycle(cards)
+    # A container's user may have no name. On Windows, each user has a temporary folder of their own.
+    user = os.getuid() if os.name == "posix" else ""
     while True:
         card = next(turns)
         # Under Slurm every process calls its own card number 0, so the lock goes by the card's identity.
-        name = f"dubio-{getpass.getuser()}-{torch.cuda.get_device_properties(card).uuid}.lock"
+        name = f"dubio-{user}-{torch.cuda.get_device_properties(card).uuid}.lock"
         try:
             held.enter_context(FileLock(Path(tempfile.gettempdir()) / name, blocking=False))
         except Timeout:

@@ -1,7 +1,7 @@
 """Where torch computes, and with what randomness."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import torch
 
@@ -33,20 +33,21 @@ def uses_bfloat16(device: torch.device, precision: str) -> bool:
 def seeded(device: torch.device, seed: int, *purpose: int | str) -> Iterator[None]:
     """Make torch's own randomness, as in dropout, follow from the seed; the caller's is put back afterwards."""
     value = int(generator(seed, "torch", *purpose).integers(2**63))
-    cards = [device] if device.type == "cuda" else []
-    with torch.random.fork_rng(cards, device_type="cuda"):
+    gpus = [] if device.type == "cpu" else [device]
+    with torch.random.fork_rng(gpus, device_type=device.type):
         torch.default_generator.manual_seed(value)
-        for card in cards:
-            with torch.cuda.device(card):
-                torch.cuda.manual_seed(value)
+        if gpus:
+            with torch.cuda.device(device) if device.type == "cuda" else nullcontext():
+                torch.get_device_module(device).manual_seed(value)
         yield
 
 
 @contextmanager
 def advising(device: torch.device) -> Iterator[None]:
-    """Turn a device that runs out of memory, or a failure to compile, into advice."""
+    """Compute reproducibly on a device, and turn a lack of memory or a failure to compile into advice."""
     try:
-        yield
+        with _reproducible_cuda() if device.type == "cuda" else nullcontext():
+            yield
     except torch.OutOfMemoryError as error:
         raise ShortageError(
             f"{device} ran out of memory. Free it, try --device cpu or, in training, a smaller --batch-size or --size."
@@ -57,3 +58,17 @@ def advising(device: torch.device) -> Iterator[None]:
             raise
         cause = str(error).strip().partition("\n")[0]
         raise InputError(f"torch cannot compile the network here ({cause}). Leave out --compile.") from error
+
+
+@contextmanager
+def _reproducible_cuda() -> Iterator[None]:
+    """Ask for deterministic kernels, and for convolutions in float32, not TF32. The caller's settings are put back."""
+    was_on = torch.are_deterministic_algorithms_enabled()
+    only_warned = torch.is_deterministic_algorithms_warn_only_enabled()
+    try:
+        # Some layers have no deterministic gradient, and should still train.
+        torch.use_deterministic_algorithms(True, warn_only=only_warned or not was_on)
+        with torch.backends.cudnn.flags(torch.backends.cudnn.enabled, deterministic=True, allow_tf32=False):
+            yield
+    finally:
+        torch.use_deterministic_algorithms(was_on, warn_only=only_warned)
