@@ -34,6 +34,7 @@ COMMANDS = {
     "slide map": "slide map slide-run slides/rough.csv",
     "slide embed": "slide embed slides/rough.csv --tile 48 --model encoder",
     "doppler detect": "doppler detect doppler/recordings.csv",
+    "doppler simulate": "doppler simulate --recordings 2 --minutes 0.5 --events 3",
 }
 
 

@@ -1,5 +1,6 @@
 """The guard, on a real server on loopback."""
 
+import mimetypes
 import re
 import shutil
 from urllib.parse import urlsplit
@@ -97,3 +98,13 @@ def test_one_server_holds_a_folder_and_a_port(images, made_rows, tmp_path):
         with pytest.raises(InputError, match="Cannot listen"):
             dubio.open_review(other, port=urlsplit(server.url).port)
     dubio.open_review(other).close()
+
+
+def test_scripts_and_styles_keep_their_types_whatever_the_system_calls_them(images, monkeypatch):
+    mimetypes.init()
+    for suffix in (".js", ".css"):
+        monkeypatch.setitem(mimetypes.types_map, suffix, "text/plain")
+    assert mimetypes.guess_type("main.js")[0] == "text/plain"
+    with dubio.open_review(images) as server, client_of(server) as client:
+        assert client.get("static/main.js").headers["content-type"].startswith("text/javascript")
+        assert client.get("static/style.css").headers["content-type"].startswith("text/css")

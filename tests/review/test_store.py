@@ -2,7 +2,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import pytest
 
@@ -65,3 +65,12 @@ def test_an_answer_is_refused_and_not_counted_once_the_database_is_gone(rows):
     with pytest.raises(InputError, match="cannot be used"):
         say(desk, "A", "case-7", "green")
     assert desk.progress("A").checked == 0
+
+
+@pytest.mark.parametrize("name", [r"\\nas\lab\review.sqlite", r"C:\50% of #1?\Müller\review.sqlite"])
+def test_a_windows_path_reaches_sqlite_as_it_is(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)  # Here, each is the name of one file.
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "resolve", lambda _: PureWindowsPath(name))
+        Store(tmp_path)
+    assert (tmp_path / name).is_file()

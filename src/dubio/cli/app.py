@@ -2,10 +2,14 @@
 
 import atexit
 import gc
+import io
 import os
+import sys
+from typing import Annotated
 
 import typer
 
+from dubio.base.version import __version__
 from dubio.cli import consensus, doppler, export, review, slide, study, tables
 
 # On Linux, torch then takes large tensors in huge pages, which spares a tenth of an encoder's time.
@@ -27,8 +31,27 @@ app.add_typer(doppler.app, name="doppler")
 app.add_typer(slide.app, name="slide")
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"dubio {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     """Run the command line."""
     os.environ.update(_HUGE_PAGES | dict(os.environ))
     atexit.register(gc.freeze)  # Or Python would spend half a second of its exit on torch's objects.
+    # Windows gives redirected output a code page, which lacks most symbols and many names' letters.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     app(prog_name="dubio")

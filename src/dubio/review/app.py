@@ -1,5 +1,6 @@
 """The page's requests. A sample is asked for by its number in the table, never by a path."""
 
+import mimetypes
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
@@ -55,6 +56,9 @@ def make_app(desk: Desk, access: Access, export: Callable[[bool], Output], *, bl
     app = FastAPI(openapi_url=None)
     page = (_STATIC / "index.html").read_text(encoding="utf-8").replace("TOKEN", access.token)
     app.get("/")(lambda: HTMLResponse(page))
+    # Windows's registry may call these plain text, and a browser then refuses them.
+    mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("text/css", ".css")
     app.mount(f"/{access.token}/static", StaticFiles(directory=_STATIC))
     for routes in (_reading(desk, blind), _answering(desk, blind), _looking(desk), _exporting(desk, export)):
         app.include_router(routes, prefix=f"/{access.token}")

@@ -1,12 +1,14 @@
 """The review's database: a log of answers that only ever grows."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from urllib.parse import quote
 
 from dubio.base.errors import InputError
 
@@ -123,7 +125,9 @@ class Store:
     def _opened(self, mode: str = "rw") -> Iterator[sqlite3.Connection]:
         # Opened for each change: a connection that was kept would go on writing to a file that has been deleted.
         try:
-            with closing(sqlite3.connect(f"{self.path.resolve().as_uri()}?mode={mode}", uri=True)) as database:
+            # With its slashes quoted too, a network share's name is not taken for a host, which SQLite would refuse.
+            address = f"file:{quote(os.fsencode(self.path.resolve()), safe='')}?mode={mode}"
+            with closing(sqlite3.connect(address, uri=True)) as database:
                 # The rollback journal works on network drives, where a write-ahead log does not.
                 database.execute("PRAGMA synchronous = EXTRA")
                 with database:

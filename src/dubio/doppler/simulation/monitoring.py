@@ -1,5 +1,7 @@
 """Long recordings with their truth, written a minute at a time."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,7 +71,7 @@ def write_recording(path: Path, subject: Subject, monitoring: Monitoring, seed: 
     times_s = _event_times(duration_s, monitoring.events_per_hour, losses_s, random)
     layout, truth = LAYOUTS[monitoring.layout], []
     path.parent.mkdir(parents=True, exist_ok=True)
-    with soundfile.SoundFile(path, "w", rate, 2 if layout.directional else 1, "PCM_16") as file:
+    with _writing(path, rate, 2 if layout.directional else 1) as file:
         file.comment = SIMULATED_MARK
         for start in range(0, round(duration_s * rate), _PIECE_S * rate):
             length = min(_PIECE_S * rate, round(duration_s * rate) - start)
@@ -86,6 +88,16 @@ def write_recording(path: Path, subject: Subject, monitoring: Monitoring, seed: 
             signal *= np.interp((start + np.arange(length)) / rate, contact_s, contact).astype(np.float32)
             file.write(layout.store(subject.centre.record(signal, random)).clip(-1, 1))
     return pd.DataFrame(truth, columns=TRUTH_COLUMNS)
+
+
+@contextmanager
+def _writing(path: Path, sample_rate: int, channels: int) -> Iterator[soundfile.SoundFile]:
+    try:
+        with soundfile.SoundFile(path, "w", sample_rate, channels, "PCM_16") as file:
+            yield file
+    # Where a write falls short without an error, soundfile asserts that it did not.
+    except (soundfile.LibsndfileError, AssertionError) as error:
+        raise OSError(f"{path} cannot be written") from error
 
 
 def _contact(duration_s: float, random: np.random.Generator) -> tuple[FloatArray, FloatArray, FloatArray]:

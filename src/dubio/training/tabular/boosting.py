@@ -2,13 +2,21 @@
 
 from collections.abc import Sequence
 
-import lightgbm
 import numpy as np
 import torch
 
 from dubio.base.arrays import FloatArray
+from dubio.base.errors import InputError
 from dubio.models.trees import Trees
 from dubio.training.tabular.folds import Fold, held_out_loss
+
+try:
+    import lightgbm
+except (ImportError, OSError) as error:
+    raise InputError(
+        f"LightGBM, which grows the boosted trees, cannot be loaded ({error}). It needs OpenMP: run "
+        "`brew install libomp` on macOS, or `apt install libgomp1` on Debian and Ubuntu. --model linear does without."
+    ) from error
 
 # Small, slow and randomised trees, as suits few rows and weak signals.
 _PARAMETERS = {
