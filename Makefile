@@ -2,9 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 PEERS := .venv/peers
+LOWEST := .venv/lowest
 SITE := import site; print(site.getsitepackages()[0])
 
-.PHONY: help demo test lint format docs bench gpu install-check constraints
+.PHONY: help demo test test-lowest lint format docs bench gpu install-check constraints
 
 help: ## List these targets
 	@grep -E '^[a-z-]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 16
@@ -14,6 +15,15 @@ demo: $(INSTALLED) ## Plant wrong labels in real data, find them and write a rep
 
 test: $(INSTALLED) ## Run the tests
 	$(BIN)/pytest -q -n 2
+
+# The test tools have no bounds and would resolve to their first releases, so they are added afterwards.
+test-lowest: ## Run the tests with the lowest versions that pyproject.toml allows; ARGS=pytest's arguments
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet uv
+	$(LOWEST)/bin/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct pyproject.toml \
+	    $(addprefix --extra=,cluster onnx review slides) --output-file $(LOWEST)/versions.txt
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --requirement $(LOWEST)/versions.txt --editable ".[dev]"
+	$(LOWEST)/bin/pytest -q $(or $(ARGS),-n 2)
 
 lint: $(INSTALLED) ## Check style, types and the layering of imports
 	$(BIN)/ruff check .
