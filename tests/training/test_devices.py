@@ -165,10 +165,12 @@ def test_a_card_that_runs_out_of_memory_ends_in_advice():
 
 def kernel_settings():
     cudnn = torch.backends.cudnn
-    return torch.are_deterministic_algorithms_enabled(), cudnn.benchmark, cudnn.conv.fp32_precision == "tf32"
+    return torch.are_deterministic_algorithms_enabled(), cudnn.benchmark, cudnn.allow_tf32
 
 
-def test_cuda_gets_deterministic_kernels_and_no_tf32_and_the_caller_keeps_its_own(monkeypatch):
+@pytest.mark.parametrize("callers", ["none", "tf32"])
+def test_cuda_gets_deterministic_kernels_and_no_tf32_and_the_caller_keeps_its_own(callers, monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "fp32_precision", callers)
     monkeypatch.setattr(torch.backends.cudnn, "benchmark", True)
     with advising(torch.device("cuda")):
         assert kernel_settings() == (True, False, False)

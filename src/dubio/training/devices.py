@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from typing import Any
 
 import torch
 
@@ -65,10 +66,20 @@ def _reproducible_cuda() -> Iterator[None]:
     """Ask for deterministic kernels, and for convolutions in float32, not TF32. The caller's settings are put back."""
     was_on = torch.are_deterministic_algorithms_enabled()
     only_warned = torch.is_deterministic_algorithms_warn_only_enabled()
+    cudnn: Any = torch.backends.cudnn
+    before = cudnn.benchmark, cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision
     try:
         # Some layers have no deterministic gradient, and should still train.
         torch.use_deterministic_algorithms(True, warn_only=only_warned or not was_on)
-        with torch.backends.cudnn.flags(torch.backends.cudnn.enabled, deterministic=True, allow_tf32=False):
-            yield
+        _set_cudnn(False, "ieee", "ieee")
+        yield
     finally:
+        _set_cudnn(*before)
         torch.use_deterministic_algorithms(was_on, warn_only=only_warned)
+
+
+def _set_cudnn(benchmark: bool, convolutions: str, recurrent: str) -> None:
+    cudnn: Any = torch.backends.cudnn
+    # torch has an older switch for TF32 beside the newer ones, and raises an error where they disagree.
+    cudnn.benchmark, cudnn.allow_tf32 = benchmark, convolutions == "tf32"
+    cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision = convolutions, recurrent
