@@ -30,6 +30,16 @@ def clusters(count=300, classes=3, noise=0.0, features=8, gap=4.0, seed=0):
     return values.astype(np.float32), flipped(truth, noise, classes, random), truth
 
 
+def patients(count, seed=0):
+    """A clinical table with text, a skewed measurement and gaps; and who is sick, which it tells only in part."""
+    random = np.random.default_rng(seed)
+    ward, crp = random.choice(["icu", "medical", "surgical"], count), random.lognormal(2, 1.2, count).round(1)
+    age, measured = random.integers(20, 90, count), random.random(count) < 0.8
+    log_odds = (age - 55) / 20 + 1.5 * (ward == "icu") + np.where(measured, np.log(crp + 0.1) - 2, -1) - 2
+    table = pd.DataFrame({"age": age, "ward": ward, "crp": np.where(measured, crp, np.nan)})
+    return table, random.random(count) < 1 / (1 + np.exp(-log_odds))
+
+
 def write_features(folder, count=240, noise=0.2):
     """labels.csv and features.npy, with a truth column, for patients with three samples each."""
     values, given, truth = clusters(count, noise=noise)

@@ -20,9 +20,14 @@ def weighed_up(skill, noise):
     return opinion.trust.item(), opinion.noise.item()
 
 
-@pytest.mark.parametrize("noise", [0, 0.4])
+@pytest.mark.parametrize("noise", [0.1, 0.4])
 def test_a_skilled_network_is_trusted_and_reads_off_the_noise(noise):
     assert weighed_up(4, noise) == pytest.approx((1, noise), abs=0.04)
+
+
+@pytest.mark.parametrize("skill", [2.5, 4])
+def test_on_right_labels_even_a_skilled_network_stays_with_cross_entropy(skill):
+    assert weighed_up(skill, 0)[0] == 0
 
 
 @pytest.mark.parametrize("skill", [0, 1])

@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 
 from dubio.results import Decision
 
@@ -8,10 +7,15 @@ def two_classes(scores):
     return np.stack([1 - scores, scores], axis=1)
 
 
-def test_the_sensitivity_holds_on_new_samples_on_average():
+def test_the_sensitivity_holds_on_new_samples_nine_times_in_ten():
     random = np.random.default_rng(0)
-    thresholds = [Decision.finding(0.9, [1], two_classes(random.random(39)), np.ones(39)).threshold for _ in range(600)]
-    assert 1 - np.mean(thresholds) == pytest.approx(0.9, abs=0.01)
+    # The findings' scores are uniform, so a threshold t has a true sensitivity of 1 - t.
+    thresholds = np.array([Decision.finding(0.9, [1], two_classes(random.random(300))).threshold for _ in range(600)])
+    assert 0.88 < np.mean(1 - thresholds >= 0.9) < 0.96
+
+
+def test_too_few_findings_for_the_sensitivity_are_all_found():
+    assert Decision.finding(0.95, [1], two_classes(np.array([0.9, 0.2, 0.6]))).threshold == 0.2
 
 
 def test_a_finding_gets_the_likeliest_positive_class():

@@ -10,6 +10,7 @@ from dubio.labels import Labels
 from dubio.metrics import hellinger
 from dubio.models.recipe import Recipe
 from dubio.training.fitting import fit
+from dubio.training.heads import choose_head
 from dubio.training.optimiser import Optimiser
 from dubio.training.settings import Settings
 from tests.planted import clusters, flipped, labels_of
@@ -67,11 +68,45 @@ def test_labels_that_only_a_patients_identity_explains_cannot_be_predicted():
     assert agreement[0] < 0.7 < 0.95 < agreement[1]
 
 
-def test_an_operating_point_sees_through_wrong_labels():
-    values, given, truth = clusters(1500, classes=2, noise=0.15, gap=2.5)
-    fitted = fit(Features(values), labels_of(given), Settings(model="linear", positive=["1"], sensitivity=0.98))
-    assert fitted.predictions.predicted[truth == 1].mean() > 0.965
-    assert fitted.predictions.predicted[truth == 0].mean() < 0.3
+@pytest.mark.parametrize("noise", [0, 0.15])
+def test_an_operating_point_holds_on_the_labels_as_given(noise):
+    values, given, _ = clusters(4000, classes=2, noise=noise, gap=1.5)
+    labels = labels_of(given, split=np.where(np.arange(4000) < 2000, "train", "test"))
+    fitted = fit(Features(values), labels, Settings(model="linear", positive=["1"], sensitivity=0.9))
+    assert 0.88 < fitted.predictions.predicted[2000:][given[2000:] == 1].mean() < 0.94
+
+
+def wide(noise):
+    """Features that are too many for a table's models, so that they get a head."""
+    return clusters(900, classes=6, noise=noise, features=90, gap=4.5)
+
+
+@pytest.mark.parametrize(("noise", "reference", "expected"), [(0, False, 0), (0.3, False, 1), (0.3, True, 0)])
+def test_a_head_is_robust_only_as_far_as_noise_shows(noise, reference, expected):
+    values, given, _ = wide(noise)
+    choice = choose_head(Features(values), labels_of(given), Settings(reference=reference), "linear")
+    assert choice.robustness == pytest.approx(expected, abs=0.01)
+
+
+def test_the_default_head_beats_cross_entropy_on_noisy_labels():
+    values, given, truth = wide(0.4)
+    auto, plain = (probabilities(values, labels_of(given), method=name, model="linear") for name in ("auto", "ce"))
+    assert (auto.argmax(axis=1) == truth).mean() > (plain.argmax(axis=1) == truth).mean() + 0.03
+
+
+@pytest.mark.parametrize("features", [4, 260])
+def test_probabilities_reflect_the_prevalence_unless_balance_is_asked_for(features):
+    random = np.random.default_rng(0)
+    sick = (np.arange(1000) < 100).astype(int)
+    values = random.normal(size=(1000, features)) + np.eye(2, features)[sick]
+    plain, balanced = (probabilities(values, labels_of(sick), model="linear", balance=each) for each in (None, 1))
+    assert plain[:, 1].mean() == pytest.approx(0.1, abs=0.005)
+    assert balanced[:, 1].mean() > 0.3
+
+
+def test_a_reference_standard_cannot_go_with_a_method_that_discounts_labels():
+    with pytest.raises(InputError, match="--reference discounts no label"):
+        Settings("gce", reference=True)
 
 
 def test_a_diverged_loss_ends_in_advice():

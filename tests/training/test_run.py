@@ -1,4 +1,4 @@
-"""What users have stored must open in every later release. Never remake `format_1`: migrate what it holds."""
+"""What users have stored must open in every later release. Never remake a `format_` folder: migrate it."""
 
 import json
 import pickle
@@ -7,6 +7,7 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -39,7 +40,19 @@ def test_a_run_of_the_first_format_gives_the_same_predictions():
     np.testing.assert_allclose(predictions.filter(like="p_"), EXPECTED["probabilities"], atol=1e-5)
 
 
-@pytest.mark.parametrize("name", NETWORKS)
+def test_a_run_of_the_first_format_names_a_gap_that_it_cannot_fill():
+    with pytest.raises(dubio.InputError, match="Sample 1 has a gap in feature 2"):
+        dubio.predict(STORED / "run", features=np.array([[0, 0, np.nan, 0]]))
+
+
+def test_a_run_of_the_second_format_gives_the_same_predictions():
+    expected = pd.read_csv(STORED.parent / "format_2/expected.csv")
+    predictions = dubio.predict(STORED.parent / "format_2/run", features=expected[["age", "ward", "crp"]])
+    np.testing.assert_allclose(predictions["p_True"], expected["risk"], atol=1e-5)
+
+
+# The run of the second format is a tabular network.
+@pytest.mark.parametrize("name", [name for name in NETWORKS if name != "tabular"])
 def test_stored_weights_of_each_network_still_mean_the_same(name):
     options, shapes, logits = EXPECTED["networks"][name]
     np.testing.assert_allclose(logits_of(name, options, shapes), logits, rtol=2e-3, atol=2e-3)

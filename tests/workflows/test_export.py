@@ -8,12 +8,14 @@ from PIL import Image
 from typer.testing import CliRunner
 
 import dubio
+from dubio.audit.calibration import Calibration
 from dubio.cli import app
 from dubio.inputs.signals import SignalPreprocessing, Signals
 from dubio.models.registry import SIGNAL_NETWORKS, Blueprint
 from dubio.training.export import exported
 from dubio.training.onnx import session
 from dubio.workflows.slides.demo import untrained_encoder
+from tests.planted import patients
 
 
 def answers(path, **inputs):
@@ -35,6 +37,16 @@ def test_features_give_the_runs_own_predictions_and_the_file_names_its_classes(t
     assert b"site-packages" not in path.read_bytes()
     with pytest.raises(dubio.InputError, match="one of the inputs"):
         dubio.export(run, run.folder / "run.json", overwrite=True)
+
+
+def test_a_table_with_text_and_gaps_gives_the_runs_own_predictions():
+    table, sick = patients(400)
+    model = dubio.Classifier().fit(table, sick)
+    assert model.run_.networks[0].trees is not None
+    new = table[:20].assign(ward=["burns", "icu"] * 10)
+    codes = new.assign(ward=[-1, model.run_.preprocessing["categories"]["ward"].index("icu")] * 10)
+    (found,) = session(exported(model.run_)[0]).run(None, {"features": codes.to_numpy(np.float32)})
+    np.testing.assert_allclose(found, model.predict_proba(new), atol=1e-5)
 
 
 def test_images_need_only_be_scaled_as_the_file_says(tmp_path):
@@ -59,7 +71,9 @@ def test_each_signal_network_gives_the_runs_own_predictions(name):
     network = blueprint.build()
     for parameter in network.parameters():
         parameter.data += 0.01 * torch.randn_like(parameter)
-    run = dubio.Run(("a", "b", "c"), {"kind": "signals", **form}, blueprint, [network], temperature=0.7)
+    run = dubio.Run(
+        ("a", "b", "c"), {"kind": "signals", **form}, blueprint, [network], calibration=Calibration(0.7, (0.5, 0, -1))
+    )
     length = 503 if name == "compact" else 320
     signals = np.random.default_rng(0).normal(0, 0.1, (3, 2, length)).astype(np.float32)
     signals[..., 100:140] += np.sin(np.arange(40))

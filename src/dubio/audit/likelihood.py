@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -10,9 +11,12 @@ from dubio.base.arrays import FloatArray
 
 # Of the priors on the logits' log scale and on their tilt. Both are wide, and centred on no change.
 _PRECISIONS = np.array([0.3, 0.1])
-# Real logits are far from Gaussian, so their clustering, for each class, counts for this share of what a label does.
-# Chosen on 31 clinical tables, clean and with simulated noise: with more, skewed risks begin to pass for clusters.
-_CLUSTERING_WEIGHT = 0.1
+# No model is exact, and a large table would make its small faults look like noise. So n labels count as
+# 1 / (1/n + 1/this), as in the coarsened posterior of Miller and Dunson (2019).
+_MOST_LABELS = 5000
+# Real logits are far from Gaussian, so they count for much less: this share each, up to this many in all. Both were
+# chosen on some fifty tables, clean and with simulated noise. With more, skewed risks begin to pass for clusters.
+_LOGITS_SHARE, _MOST_LOGITS = 0.2, 80
 # A cluster's least variance, as a share of the first component's. Those of a few discrete features have none.
 _LEAST_WIDTH = 0.05
 _MOST_COMPONENTS = 50
@@ -34,11 +38,22 @@ class Likelihood:
     Attributes
     ----------
     weight
-        How much each item counts.
+        How much each label counts.
+    clustering_weight
+        How many items the logits count as.
     """
 
     evidence: Evidence
     weight: float
+    clustering_weight: float
+
+    @classmethod
+    def of(cls, sample: Evidence, independent: float) -> Self:
+        """For a sample that stands for so many independent labels."""
+        labels = 1 / (1 / independent + 1 / _MOST_LABELS)
+        logits = 1 / (1 / (_LOGITS_SHARE * independent) + 1 / _MOST_LOGITS)
+        # The gain from clustering grows with the number of classes, and so do its faults.
+        return cls(sample, labels / len(sample), logits * (2 / len(sample.logits)) ** 0.5)
 
     def maximise(self, outcome: FloatArray, start: FloatArray) -> tuple[float, FloatArray]:
         """The highest log posterior and its log scale and tilt, by Fisher scoring.
@@ -59,7 +74,7 @@ class Likelihood:
 
     def of_logits(self, point: FloatArray) -> float:
         """The second part alone, at a log scale and tilt."""
-        return self.weight * len(self.evidence) * self._clustering(self.evidence.truth(*point))[0]
+        return self.clustering_weight * self._clustering(self.evidence.truth(*point))[0]
 
     def _evaluate(self, outcome: FloatArray, point: FloatArray) -> tuple[float, FloatArray, FloatArray]:
         """The log posterior, its gradient, and an estimate of its curvature."""
@@ -67,11 +82,11 @@ class Likelihood:
         chance = (truth * outcome).sum(axis=0) + 1e-9
         clustering, slopes = self._clustering(truth)
         by_labels, by_logits = self._chain(truth, outcome / chance, point), self._chain(truth, slopes, point)
-        value = np.log(chance).sum(dtype=float) + len(chance) * clustering
-        gradient = (by_labels + by_logits).sum(axis=1, dtype=float)
+        value = self.weight * np.log(chance).sum(dtype=float) + self.clustering_weight * clustering
+        gradient = self.weight * by_labels.sum(axis=1, dtype=float) + self.clustering_weight * by_logits.mean(axis=1)
         return (
-            float(self.weight * value - _PRECISIONS @ point**2 / 2),
-            self.weight * gradient - _PRECISIONS * point,
+            float(value - _PRECISIONS @ point**2 / 2),
+            gradient - _PRECISIONS * point,
             self.weight * by_labels @ by_labels.T + np.diag(_PRECISIONS),
         )
 
@@ -87,7 +102,7 @@ class Likelihood:
         This is the variational bound with `truth` as the memberships: the gain from the variance that the classes
         explain along each principal component, less the information that it takes to name the classes.
         """
-        classes, items = truth.shape
+        items = truth.shape[1]
         prevalence = truth.mean(axis=1, keepdims=True) + _TINY
         means = truth @ self._components.T / (items * prevalence)
         unexplained = 1 - (prevalence * means**2).sum(axis=0)
@@ -95,7 +110,7 @@ class Likelihood:
         gain = -np.log(unexplained).sum(dtype=float) / 2 - (truth * log_ratio).sum(dtype=float) / items
         pulls = means / unexplained
         slopes = pulls @ self._components - (pulls * means).sum(axis=1, keepdims=True) / 2 - log_ratio
-        return _CLUSTERING_WEIGHT / classes * float(gain), _CLUSTERING_WEIGHT / classes * slopes
+        return float(gain), slopes
 
     @cached_property
     def _components(self) -> FloatArray:

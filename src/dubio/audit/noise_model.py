@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr, softmax
+from scipy.special import softmax, stdtr
 
 from dubio.audit.evidence import Evidence
 from dubio.audit.likelihood import Likelihood
@@ -15,14 +15,11 @@ from dubio.base.arrays import BoolArray, FloatArray, IntArray
 from dubio.base.seeds import generator
 from dubio.labels import Labels, normalised
 
-# The prior: two to one that no label is wrong, and else a log-normal rate. Few of its rates are under 5%, because a
-# floor that low is just as often a rare disease without warning signs.
-_CLEAN, _MEDIAN_RATE, _RATE_SPREAD = 2 / 3, 0.2, 0.7
+# The prior: two to one that no label is wrong, and else a rate whose logarithm follows Student's t. Only one rate in
+# ten is under 5%, because a floor that low is just as often a rare disease without warning signs.
+_CLEAN, _MEDIAN_RATE, _RATE_SPREAD, _RATE_FREEDOM = 2 / 3, 0.2, 0.55, 2
 _RATES = np.array([0.002, 0.005, 0.01, 0.02, 0.04, 0.07, 0.1, 0.14, 0.18, 0.23, 0.29, 0.35, 0.42, 0.49, 0.58, 0.68])
 _REFINEMENTS = 2
-# No model is exact, and a large table would make its small faults look like noise. So n labels count as
-# 1 / (1/n + 1/this), as in the coarsened posterior of Miller and Dunson (2019).
-_MOST_EVIDENCE = 5000
 _MOST_ITEMS, _MOST_VALUES = 10_000, 400_000
 # The data allow what is within this much log likelihood of the best: three standard errors.
 _ALLOWED = 4.5
@@ -82,7 +79,7 @@ class NoiseModel:
         rows = generator(0, "noise model").permutation(np.flatnonzero(usable))
         independent = len(rows) / _design_effect(evidence.take(rows), labels.groups[rows])
         sample = evidence.take(rows[: min(_MOST_ITEMS, max(_MOST_VALUES // log_p.shape[1], 1000))])
-        likelihood = Likelihood(sample, 1 / (1 / independent + 1 / _MOST_EVIDENCE) / len(sample))
+        likelihood = Likelihood.of(sample, independent)
 
         value, point = likelihood.maximise(_outcome(sample, sample.indicators(sample.predicted)), np.zeros(2))
         hypotheses, priors = [Hypothesis(None, 0.0, point, value, likelihood.of_logits(point))], [_CLEAN]
@@ -175,7 +172,7 @@ def _profile(likelihood: Likelihood, noise: Mislabelling, start: FloatArray) -> 
 def _rate_priors(rates: Sequence[float], noise: Mislabelling) -> FloatArray:
     """The prior's mass around each of some rising rates."""
     edges = np.array([*np.convolve(rates, [0.5, 0.5], "valid"), rates[-1], noise.highest_rate])
-    below = ndtr(np.log(edges / _MEDIAN_RATE) / _RATE_SPREAD)
+    below = stdtr(_RATE_FREEDOM, np.log(edges / _MEDIAN_RATE) / _RATE_SPREAD)
     return np.asarray(np.diff(below[:-1], prepend=0) / below[-1])
 
 

@@ -65,9 +65,10 @@ def test_a_stopped_study_carries_on_to_the_same_results(file, tmp_path, monkeypa
     unbroken = results(dubio.study(file, tmp_path / "unbroken"))
 
     def stop(message):
-        if message.startswith("Finished"):
+        if message.startswith("Finished") and sum(cell.seed == 0 for cell in trained) == 6:
             raise KeyboardInterrupt
 
+    trained.clear()
     with monkeypatch.context() as patch:
         patch.setattr(running, "say", stop)
         with pytest.raises(KeyboardInterrupt):

@@ -18,6 +18,7 @@ from dubio.models.head import Head
 from dubio.models.registry import Blueprint
 from dubio.models.tabular import TabularNetwork
 from dubio.models.trees import Trees
+from dubio.training.devices import find_device
 from dubio.training.heads import HeadChoice, choose_head
 from dubio.training.learner import Learned, Learner
 from dubio.training.settings import Settings
@@ -61,6 +62,7 @@ class TabularLearner(Learner):
 
     def learn(self, labels: Labels, trains: BoolArray, scratch: Path | None = None) -> list[Learned]:
         """A model for each row of `trains`. What some of them hold out decides the penalties, rounds and shares."""
+        find_device(self.settings.device)  # Only a head would use it, but a wrong name is an error for all.
         task = Task(self.samples, labels, np.atleast_2d(trains.any(axis=0)), balance=self.settings.balance or 0)
         every = np.vstack([trains, *([self._inner_folds(task)] if trains[:, task.rows].all() else [])])
         folds, settings = [Fold.of(task, own) for own in every], self.settings

@@ -40,7 +40,8 @@ def warm_up(trainer: "Trainer") -> None:
     """Build each network once, so that the imports which that takes are not timed with a run."""
     labels = trainer.material.split(trainer.study, trainer.study.seed_list[0]).labels
     for cell in {cell.model: cell for cell in trainer.study.cells if not trainer.is_head(cell)}.values():
-        trainer.learner(cell, labels, trainer.prepared[cell.model]).blueprint.build()
+        if not (learner := trainer.learner(cell, labels, trainer.prepared[cell.model])).cheap:
+            learner.blueprint.build()
 
 
 def expected_seconds(study: Study, trainer: "Trainer", outcomes: Sequence[Outcome], preparing_seconds: float) -> float:
