@@ -69,3 +69,37 @@ def test_a_strangers_run_cannot_execute_code_or_load_other_files(tmp_path):
     with pytest.raises(dubio.InputError, match="damaged"):
         dubio.Run.load(run)
     assert not (tmp_path / "touched").exists()
+
+
+RESNET = {"name": "", "architecture": "test_resnet", "side": 32, "mean": [0] * 3, "std": [1] * 3}
+TABULAR = {"classes": 2, "encoder": [1, 1, 1], "shares": {"trees": 1}}
+SIGNALS = {"channels": 2, "length": 10**9, "sample_rate": None}
+GREEDY = {
+    "head": {"network": {"name": "head", "options": {"classes": 2, "scales": [1] * 8, "hidden": 10**7}}},
+    "projection": {"projection": [10**4, 10**4]},
+    "columns": {"network": {"name": "tabular", "options": TABULAR | {"encoder": [10**7, 1, 1]}}},
+    "many trees": {"network": {"name": "tabular", "options": TABULAR | {"trees": [10**6, 2, 6]}}},
+    "deep trees": {"network": {"name": "tabular", "options": TABULAR | {"trees": [1, 1, 10**9]}}},
+    "signals": {"network": {"name": "descriptors", "options": SIGNALS | {"classes": 2}}},
+    "image side": {"preprocessing": {"kind": "images", "side": 10**5, "window": None}},
+    "encoder side": {"encoder": RESNET | {"side": 4096}},
+    "encoder width": {"encoder": RESNET | {"arguments": {"channels": [4000] * 4}}},
+    "encoder depth": {"encoder": RESNET | {"architecture": "test_vit", "arguments": {"depth": 10**4}}},
+    "encoder arguments": {"encoder": RESNET | {"architecture": "test_vit", "arguments": {"depth": 10**10}}},
+}
+
+
+@pytest.mark.parametrize("name", GREEDY)
+def test_a_strangers_run_is_refused_before_it_gets_the_memory_that_it_asks_for(name, tmp_path):
+    class Watching(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, func, types, args=(), kwargs=None):
+            result = func(*args, **(kwargs or {}))
+            if isinstance(result, torch.Tensor) and not result.is_meta:
+                sizes.append(result.numel())
+            return result
+
+    run, sizes = shutil.copytree(STORED / "run", tmp_path / "run"), [0]
+    (run / "run.json").write_text(json.dumps(json.loads((run / "run.json").read_text()) | GREEDY[name]))
+    with Watching(), pytest.raises(dubio.InputError, match="damaged"):
+        dubio.Run.load(run)
+    assert max(sizes) < 10**5

@@ -3,8 +3,9 @@
 import hashlib
 import os
 import sqlite3
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from dubio.base.arrays import FloatArray, IntArray
 from dubio.base.version import __version__
 
 _WHOLE_FILE_BYTES = 2**24
+# Room for the features of some million images, and time to come back to a project.
+_MOST_BYTES, _MOST_IDLE_DAYS = 10 * 2**30, 30
 
 
 def fingerprint(*parts: object) -> str:
@@ -61,15 +64,37 @@ def cached_rows(
 
 @contextmanager
 def _store(path: Path) -> Iterator[sqlite3.Connection]:
-    path.parent.mkdir(parents=True, exist_ok=True)
+    def unusable(cause: object) -> OSError:
+        return OSError(f"The cache {path} cannot be used: {cause}. It may be deleted, or moved by $DUBIO_CACHE")
+
+    try:
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))
+    except OSError as error:
+        raise unusable(error.strerror) from error
+    with suppress(OSError):  # A cache that is read-only still serves what it holds.
+        os.utime(path)
+        _trim(path.parent)
     try:
         with closing(sqlite3.connect(path, timeout=600)) as store:
             store.execute("CREATE TABLE IF NOT EXISTS rows (key TEXT PRIMARY KEY, value BLOB)")
             yield store
     except sqlite3.DatabaseError as error:
-        raise OSError(
-            f"The cache {path} cannot be used: {error}. It may be deleted, or moved by $DUBIO_CACHE"
-        ) from error
+        raise unusable(error) from error
+
+
+def _trim(folder: Path) -> None:
+    """Make the stores private, and remove those that are long unused or, beyond the size limit, least recently used."""
+    stores = {path: path.stat() for path in folder.glob("[0-9a-f]" * 32 + ".sqlite")}
+    kept_bytes = 0
+    for path, status in sorted(stores.items(), key=lambda store: -store[1].st_mtime):
+        idle_days = (time.time() - status.st_mtime) / 86400
+        # A store that was used today may be open in another command, or wanted by one that was killed.
+        if idle_days > (1 if kept_bytes + status.st_size > _MOST_BYTES else _MOST_IDLE_DAYS):
+            path.unlink()
+        else:
+            kept_bytes += status.st_size
+            path.chmod(0o600)
 
 
 def _feed(update: Callable[[bytes | memoryview], None], value: object) -> None:

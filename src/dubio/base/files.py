@@ -3,6 +3,7 @@
 import json
 import os
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,14 +11,14 @@ from typing import Any
 
 from dubio.base.errors import InputError
 
-_PARTIAL = ".partial-"
+_PARTIAL, _SIX_DIGITS = ".partial-", "[0-9a-f]" * 6
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a temporary path, with the same suffix, that replaces `path` once the block has succeeded."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{_PARTIAL}{uuid.uuid4().hex[:12]}{path.suffix}")
+    partial = path.with_name(f"{_PARTIAL}{_tag(path.name)}{uuid.uuid4().hex[:6]}{path.suffix}")
     try:
         yield partial
         with partial.open("rb+") as file:
@@ -27,10 +28,11 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def remove_partial(folder: Path) -> None:
-    """Clear away what a process that was killed had half written, anywhere in a folder that no other is using."""
-    for path in list(folder.rglob(f"{_PARTIAL}*")):
-        path.unlink()
+def remove_partial(folder: Path, name: str = "", *, suffix: str = "*", deep: bool = False) -> None:
+    """Clear away what a killed process had half written in a folder: of one file's `name`, one `suffix`, or all."""
+    pattern = _PARTIAL + (_tag(name) if name else _SIX_DIGITS) + _SIX_DIGITS + suffix
+    for path in list(folder.rglob(pattern) if deep else folder.glob(pattern)):
+        path.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -57,6 +59,10 @@ def read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
     except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"{path} cannot be read as JSON: {error}") from error
+
+
+def _tag(name: str) -> str:
+    return f"{zlib.crc32(os.fsencode(name)):08x}"[:6]
 
 
 def _plain(value: Any) -> object:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from dubio.cli.cluster import Cluster
-from dubio.cli.shared import Jobs, OutputFolder, Overwrite, Seed, announce, running
+from dubio.cli.shared import Jobs, OutputFolder, Overwrite, Pseudonyms, Seed, announce, running
 
 app = typer.Typer(help="Find emboli in transcranial Doppler recordings.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -31,6 +31,7 @@ def detect(
     ] = False,
     jobs: Jobs = 1,
     cluster: Cluster = None,
+    pseudonyms: Pseudonyms = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Find, measure and count the emboli in recordings."""
@@ -39,7 +40,15 @@ def detect(
     with running():
         detection = Detection(threshold, layout, probe_mhz, angle, allow_truncated)
         result = detect_emboli(
-            recordings, output, detection, model=model, truth=truth, jobs=jobs, cluster=cluster, overwrite=overwrite
+            recordings,
+            output,
+            detection,
+            model=model,
+            truth=truth,
+            jobs=jobs,
+            cluster=cluster,
+            pseudonyms=pseudonyms,
+            overwrite=overwrite,
         )
     announce(result)
 

@@ -9,7 +9,7 @@ import typer
 import dubio
 from dubio.base.errors import InputError
 from dubio.cli.options import FeaturesFile, SampleRate, names
-from dubio.cli.shared import Overwrite, announce, running
+from dubio.cli.shared import Overwrite, Pseudonyms, announce, running
 
 
 def review(
@@ -30,19 +30,27 @@ def review(
     correct_test: Annotated[
         bool, typer.Option("--correct-test", help="In the export, let answers replace test labels too.")
     ] = False,
+    pseudonyms: Pseudonyms = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Open a page on which experts settle the doubtful labels, or export their answers."""
     if export:
         with running():
             result = dubio.export_review(
-                folder, output, classes=classes or (), correct_test=correct_test, overwrite=overwrite
+                folder,
+                output,
+                classes=classes or (),
+                correct_test=correct_test,
+                pseudonyms=pseudonyms,
+                overwrite=overwrite,
             )
         announce(result)
         return
     with running():
-        if output or correct_test or overwrite:
-            raise InputError("--output, --correct-test and --overwrite are about an export. Add --export.")
+        if output or correct_test or pseudonyms or overwrite:
+            raise InputError(
+                "--output, --correct-test, --pseudonyms and --overwrite are about an export. Add --export."
+            )
         server = dubio.open_review(
             folder, classes=classes or (), blind=blind, sample_rate=sample_rate, features=features, host=host, port=port
         )

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 OutputFolder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace finished work in the output.")]
+Pseudonyms = Annotated[
+    bool, typer.Option("--pseudonyms", help="In the report, number the samples, files and people, and name none.")
+]
 Seed = Annotated[int, typer.Option(min=0, help="Decides all that is random.")]
 Jobs = Annotated[int, typer.Option(min=1, help="How many processes to use.")]
 

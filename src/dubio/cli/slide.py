@@ -7,7 +7,7 @@ import typer
 
 from dubio.cli.cluster import Cluster
 from dubio.cli.options import Device, deciding, grouped, names, training
-from dubio.cli.shared import Jobs, OutputFolder, Overwrite, announce, running
+from dubio.cli.shared import Jobs, OutputFolder, Overwrite, Pseudonyms, announce, running
 
 if TYPE_CHECKING:
     from dubio.labels import Columns
@@ -82,6 +82,7 @@ def train(
     slide_mpp: SlideMpp = None,
     columns: "Columns",
     jobs: Jobs = 1,
+    pseudonyms: Pseudonyms = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Train a grading model on outlined slides. The default method is TNF, which is trained in folds only if asked."""
@@ -102,6 +103,7 @@ def train(
             slide_mpp=slide_mpp,
             columns=columns,
             jobs=jobs,
+            pseudonyms=pseudonyms,
             overwrite=overwrite,
             finetune=finetune,
             **settings,
@@ -125,6 +127,7 @@ def map_(
     precision: Precision = "auto",
     jobs: Jobs = 1,
     cluster: Cluster = None,
+    pseudonyms: Pseudonyms = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Write heat maps, regions for QuPath, a grade for each slide and, given outlines, rectified ones."""
@@ -143,6 +146,7 @@ def map_(
             precision=precision,
             jobs=jobs,
             cluster=cluster,
+            pseudonyms=pseudonyms,
             overwrite=overwrite,
         )
     announce(result)

@@ -8,7 +8,7 @@ import typer
 import dubio
 from dubio.cli.cluster import Cluster
 from dubio.cli.options import Device
-from dubio.cli.shared import Jobs, OutputFolder, Overwrite, announce, running
+from dubio.cli.shared import Jobs, OutputFolder, Overwrite, Pseudonyms, announce, running
 
 
 def study(
@@ -24,6 +24,7 @@ def study(
     jobs: Jobs = 1,
     cluster: Cluster = None,
     device: Device = "auto",
+    pseudonyms: Pseudonyms = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Compare methods over a grid of models, label noise and seeds.
@@ -40,6 +41,7 @@ def study(
             jobs=jobs,
             cluster=cluster,
             device=device,
+            pseudonyms=pseudonyms,
             overwrite=overwrite,
         )
     announce(result)

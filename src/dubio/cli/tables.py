@@ -23,17 +23,22 @@ from dubio.cli.options import (
     table_columns,
     training,
 )
-from dubio.cli.shared import OutputFolder, Overwrite, Seed, announce, running
+from dubio.cli.shared import OutputFolder, Overwrite, Pseudonyms, Seed, announce, running
 from dubio.cli.slide import Rename, SlideMpp, renamings
 
 if TYPE_CHECKING:
     from dubio.labels import Columns
 
 
-def demo(output: OutputFolder = Path("dubio-demo"), seed: Seed = 0, overwrite: Overwrite = False) -> None:
+def demo(
+    output: OutputFolder = Path("dubio-demo"),
+    seed: Seed = 0,
+    pseudonyms: Pseudonyms = False,
+    overwrite: Overwrite = False,
+) -> None:
     """Plant wrong labels in real data, find them and write a report. Downloads nothing."""
     with running():
-        result = dubio.demo(output, seed=seed, overwrite=overwrite)
+        result = dubio.demo(output, seed=seed, pseudonyms=pseudonyms, overwrite=overwrite)
     announce(result)
 
 
@@ -51,6 +56,7 @@ def train(
     by: By = None,
     sample_rate: SampleRate = None,
     columns: "Columns",
+    pseudonyms: Pseudonyms = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Train a classifier, score it, audit the labels and write a report."""
@@ -63,6 +69,7 @@ def train(
             columns=columns,
             by=by or (),
             sample_rate=sample_rate,
+            pseudonyms=pseudonyms,
             overwrite=overwrite,
             finetune=finetune,
             flips=flips,
@@ -113,12 +120,16 @@ def evaluate(
     by: By = None,
     positive: Positive = None,
     reference: Reference = False,
+    keep_known_patients: Annotated[
+        bool, typer.Option("--keep-known-patients", help="Score new samples of patients that the run trained on too.")
+    ] = False,
     sample_rate: SampleRate = None,
     slide_mpp: SlideMpp = None,
     rename: Rename = None,
     seed: Seed = 0,
     device: Device = "auto",
     columns: "Columns",
+    pseudonyms: Pseudonyms = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Score a run against a table's labels, with intervals."""
@@ -132,11 +143,13 @@ def evaluate(
             by=by or (),
             positive=positive or (),
             reference=reference,
+            keep_known_patients=keep_known_patients,
             sample_rate=sample_rate,
             slide_mpp=slide_mpp,
             rename=renamings(rename),
             seed=seed,
             device=device,
+            pseudonyms=pseudonyms,
             overwrite=overwrite,
         )
     announce(result)
@@ -155,6 +168,7 @@ def audit(
     settings: dict[str, Any],
     sample_rate: SampleRate = None,
     columns: "Columns",
+    pseudonyms: Pseudonyms = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Rank the labels by the chance that they are wrong."""
@@ -167,6 +181,7 @@ def audit(
             probs=probs,
             columns=columns,
             sample_rate=sample_rate,
+            pseudonyms=pseudonyms,
             overwrite=overwrite,
             **settings,
         )

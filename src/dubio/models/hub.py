@@ -1,5 +1,6 @@
 """Finding a pretrained encoder's files. Only safetensors are read, so nothing is unpickled."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -51,6 +52,12 @@ def local_files(name: str) -> tuple[Path, Path]:
     """Where an encoder's config and weights are, if its name is that of a folder."""
     folder = Path(name.removeprefix("local-dir:"))
     return folder / _CONFIG, folder / _WEIGHTS
+
+
+def encoder_name(name: str) -> str:
+    """An encoder's name for others to read: of a folder, which may tell of people or projects, only the last part."""
+    on_hub = re.fullmatch(r"(hf[-_]hub:)?\w[\w.-]*/[\w.@-]+", name) and not local_files(name)[0].is_file()
+    return name if on_hub else re.split(r"[\\/]", name.rstrip("\\/"))[-1]
 
 
 def _repository(name: str) -> str:

@@ -14,6 +14,7 @@ from dubio.report.media import preview_uri
 from dubio.report.page import Section
 from dubio.report.palette import class_colours
 from dubio.report.wording import counted
+from dubio.results import Names
 
 _SHOWN_GROUPS, _SHOWN_COPIES = 20, 4
 
@@ -48,7 +49,9 @@ def copies_section(findings: Findings) -> Section:
         blocks += [Text(text + _cut(conflicting)), _conflicts(findings, audit, conflicting[:_SHOWN_GROUPS])]
     if crossing := [each.items for each in audit.duplicates if each.cross_split]:
         caption = f"Put each group on one side, or remove the split column.{_cut(crossing)}"
-        blocks.append(_table(audit.labels, crossing[:_SHOWN_GROUPS], "Copies on two sides of the split", caption))
+        blocks.append(
+            _table(audit.labels, findings.names, crossing[:_SHOWN_GROUPS], "Copies on two sides of the split", caption)
+        )
     return Section("Copies", blocks)
 
 
@@ -60,16 +63,19 @@ def _joined_patients(labels: Labels) -> int:
 
 
 def _conflicts(findings: Findings, audit: Audit, groups: list[IntArray]) -> Block:
-    labels, samples = audit.labels, findings.samples
+    labels, samples, names = audit.labels, findings.samples, findings.names
     rows = pd.Index(findings.labels.items).get_indexer(pd.Index(labels.items))
     if samples is None or samples.preview(int(rows[groups[0][0]])) is None:
-        return _table(labels, groups, "Copies whose labels conflict")
+        return _table(labels, names, groups, "Copies whose labels conflict")
     numbers, colours = number_copies(labels.copies, len(labels)), class_colours(labels.classes)
 
     def card(item: int) -> Card:
         preview, given = samples.preview(int(rows[item])), labels.classes[labels.given[item]]
-        facts = {"Given": given} | ({} if labels.patients is None else {"Patient": labels.patients[item]})
-        return Card(labels.items[item], facts, preview_uri(preview) if preview else "", colour=colours[given])
+        facts = {"Given": given} | (
+            {} if labels.patients is None else {"Patient": names.show("patient", labels.patients[item])}
+        )
+        title = names.show("sample", labels.items[item])
+        return Card(title, facts, preview_uri(preview) if preview else "", colour=colours[given])
 
     def gallery(items: IntArray) -> Gallery:
         # One of each label comes first, so that the conflict shows however many copies there are.
@@ -80,10 +86,10 @@ def _conflicts(findings: Findings, audit: Audit, groups: list[IntArray]) -> Bloc
     return Row([gallery(items) for items in groups])
 
 
-def _table(labels: Labels, groups: list[IntArray], title: str, caption: str = "") -> Grid:
+def _table(labels: Labels, names: Names, groups: list[IntArray], title: str, caption: str = "") -> Grid:
     rows = [
         [
-            listing(labels.items[items], 3),
+            names.listing("sample", labels.items[items]),
             listing(dict.fromkeys(labels.classes[at] for at in labels.given[items])),
             *([] if labels.split is None else [listing(dict.fromkeys(labels.split[items]))]),
         ]

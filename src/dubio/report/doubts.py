@@ -38,7 +38,7 @@ def doubts_section(findings: Findings) -> Section:
         blocks.append(_ambiguity(audit, audit.ambiguous & audit.labels.labelled))
     if audit.flagged.any():
         blocks.append(Row([_flags_by_class(audit), _commonest_confusions(audit)]))
-    return Section(title, [*blocks, _most_doubtful(findings, audit), *suspect_blocks(audit)])
+    return Section(title, [*blocks, _most_doubtful(findings, audit), *suspect_blocks(audit, findings.names)])
 
 
 def _ambiguity(audit: Audit, ambiguous: BoolArray) -> Text:
@@ -90,12 +90,13 @@ def _most_doubtful(findings: Findings, audit: Audit) -> Block:
 
     rows = pd.Index(findings.labels.items).get_indexer(pd.Index(items))
     previews = [] if findings.samples is None else [findings.samples.preview(int(row)) for row in rows]
+    titles = [findings.names.show("sample", item) for item in items]
     if not any(previews):
-        cells = [[item, *verdict.values()] for item, verdict in zip(items, verdicts, strict=True)]
+        cells = [[item, *verdict.values()] for item, verdict in zip(titles, verdicts, strict=True)]
         return Grid(["Sample", "Given", "Suggested", "Doubt"], cells, title, caption, text_columns=3)
     cards = [
         Card(item, verdict, preview_uri(preview) if preview else "")
-        for item, verdict, preview in zip(items, verdicts, previews, strict=True)
+        for item, verdict, preview in zip(titles, verdicts, previews, strict=True)
     ]
     return Gallery(cards, any(preview and preview.kind == "trace" for preview in previews), title, caption)
 

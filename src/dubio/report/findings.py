@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from dubio.labels import Labels
+from dubio.results import Names
 
 if TYPE_CHECKING:
     from dubio.audit import Audit
@@ -46,6 +47,8 @@ class Findings:
         More sections, which come before the settings.
     simulated
         Whether the data, or those that the model was trained on, were simulated.
+    names
+        What to call samples, patients and raters.
     """
 
     title: str
@@ -64,6 +67,7 @@ class Findings:
     true_test: bool = False
     reference: bool = False
     sensitivity: float | None = None
+    names: Names = field(default_factory=Names)
 
     @property
     def evaluation(self) -> "Evaluation | None":

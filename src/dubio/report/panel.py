@@ -5,6 +5,7 @@ from dubio.report.blocks import Block, Fold, Grid, Stat, Text
 from dubio.report.estimates import phrase, stat
 from dubio.report.page import Section
 from dubio.report.wording import decimal, percent
+from dubio.results import Names
 
 _UNFOLDED_RATERS = 12
 
@@ -24,14 +25,14 @@ def rater_verdict(comparison: RaterComparison) -> str:
     )
 
 
-def raters_section(comparison: RaterComparison | None) -> Section:
+def raters_section(comparison: RaterComparison | None, names: Names) -> Section:
     """The model against each rater."""
     title = "Is the model as good as a rater?"
     if comparison is None:
         return Section(title, [])
     header = ["Rater", "Answers", "The rater agrees", "The model agrees", "Model less rater, points", "Better"]
     pooled = _row("All raters", comparison.pooled)
-    each = [_row(name, match) for name, match in comparison.each.items()]
+    each = [_row(names.show("rater", name), match) for name, match in comparison.each.items()]
     blocks: list[Block] = [
         Text(
             "Each rater in turn is left out of the panel. That rater and the model are then both scored against "

@@ -13,10 +13,12 @@ from dubio.report.page import Section
 from dubio.report.panel import raters_section
 from dubio.report.plots import referral_chart, reliability_chart, roc_chart
 from dubio.report.wording import percent
+from dubio.results import Names
 
 _SMALL_MATRIX = 6
 _LARGEST_MATRIX = 40
 _UNFOLDED_ROWS = 12
+_KINDS_OF_NAME = {"item": "sample", "path": "sample", "annotator": "rater", "patient": "patient", "slide": "slide"}
 
 
 def performance_sections(findings: Findings) -> list[Section]:
@@ -33,8 +35,11 @@ def performance_sections(findings: Findings) -> list[Section]:
     ]
     return [
         Section("How good the model is", blocks),
-        *(Section(f"Results by {column}", [_subgroups(column, groups)]) for column, groups in evaluation.by.items()),
-        raters_section(evaluation.raters),
+        *(
+            Section(f"Results by {column}", [_subgroups(column, groups, findings.names)])
+            for column, groups in evaluation.by.items()
+        ),
+        raters_section(evaluation.raters, findings.names),
     ]
 
 
@@ -106,8 +111,9 @@ def _confusion(scores: Scores) -> Matrix:
     return Matrix(confusion, classes, "Label", "Model's answer", "Confusion matrix", caption)
 
 
-def _subgroups(column: str, groups: Mapping[str, Scores]) -> Grid:
+def _subgroups(column: str, groups: Mapping[str, Scores], names: Names) -> Grid:
     keys = ("balanced_accuracy", "mcc", "auc")
+    kind = _KINDS_OF_NAME.get(column.casefold())
 
     def row(value: str, scores: Scores) -> list[str | Stat | Bar]:
         accuracy = scores.overall["accuracy"]
@@ -115,6 +121,9 @@ def _subgroups(column: str, groups: Mapping[str, Scores]) -> Grid:
             accuracy.value, percent(accuracy.value), (accuracy.low, accuracy.high), detail=interval(accuracy, percent)
         )
         others = (stat(scores.overall[key], MEASURES[key].form) for key in keys)
+        # Whatever the column, a value that one patient has to themselves may be their name.
+        if kind or scores.patients == 1 or not names.pseudonyms:
+            value = names.show(kind or column, value)
         return [value, f"{scores.samples:,}", f"{scores.patients:,}", bar, *others]
 
     return Grid(

@@ -4,25 +4,24 @@ from collections.abc import Sequence
 
 from dubio.audit import Audit
 from dubio.audit.sources import Source, doubtful_annotators, doubtful_patients
-from dubio.base.errors import listing
 from dubio.report.blocks import Bar, Block, Grid, Row
-from dubio.report.wording import percent
+from dubio.report.wording import counted, percent
+from dubio.results import Names
 
 _SHOWN_ROWS = 12
 
 
 def suspect_sentences(audit: Audit) -> list[str]:
-    """What stands out, if anything does."""
-    sentences = []
-    for noun, sources in _sources(audit).items():
-        names = listing((source.name for source in sources), 3)
-        sentences.append(f"More than their share of the doubt falls on {noun}{'s' * (len(sources) > 1)} {names}.")
-    return sentences
+    """What stands out, if anything does. They name nobody, since a run's manifest keeps its summary."""
+    return [
+        f"More than their share of the doubt falls on {counted(len(sources), noun)}, whom the report lists."
+        for noun, sources in _sources(audit).items()
+    ]
 
 
-def suspect_blocks(audit: Audit) -> list[Block]:
+def suspect_blocks(audit: Audit, names: Names) -> list[Block]:
     """A table for each kind of suspect that there is."""
-    tables = [_source_table(noun, sources) for noun, sources in _sources(audit).items()]
+    tables = [_source_table(noun, sources, names) for noun, sources in _sources(audit).items()]
     return [Row(tables)] if tables else []
 
 
@@ -31,10 +30,10 @@ def _sources(audit: Audit) -> dict[str, list[Source]]:
     return {noun: sources for noun, sources in found.items() if sources}
 
 
-def _source_table(noun: str, sources: Sequence[Source]) -> Grid:
+def _source_table(noun: str, sources: Sequence[Source], names: Names) -> Grid:
     rows: list[list[str | Bar]] = [
         [
-            source.name,
+            names.show("rater" if noun == "annotator" else noun, source.name),
             f"{source.labels:,}",
             Bar(share := min(source.wrong / max(source.labels, 1), 1), percent(share, 0)),
         ]

@@ -1,6 +1,7 @@
 """The report on a panel's votes. It has no plots, which keeps matplotlib out of a quick command."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from dubio.report.estimates import phrase, stat
 from dubio.report.page import Page, Section
 from dubio.report.palette import class_colours
 from dubio.report.wording import chance, counted, decimal, percent
+from dubio.results import Names
 
 _SETTLED = 0.8
 _SHOWN_ROWS = 12
@@ -28,10 +30,14 @@ def write_votes_report(
     *,
     subtitle: str,
     settings: Mapping[str, str],
+    names: Names,
     simulated: bool = False,
 ) -> list[str]:
     """Write the report as one HTML file, and return the sentences that it opens with."""
-    labels = consensus.labels
+    votes = votes_of(consensus.labels)
+    raters = tuple(names.show("rater", name) for name in votes.annotators)
+    labels = replace(consensus.labels, votes=replace(votes, annotators=raters))
+    consensus = replace(consensus, labels=labels)
     unsettled = int((labels.labelled & (labels.distributions.max(axis=1) < _SETTLED)).sum())
     sentences = [_how_well_they_agree(consensus, agreement), *annotator_sentences(consensus), _next_step(unsettled)]
     stats = [
@@ -44,7 +50,7 @@ def write_votes_report(
         Section("The consensus", _by_class(consensus)),
         Section("Agreement", [_agreement(agreement, ordered=labels.ordered)] if agreement else []),
         *annotator_sections(consensus),
-        Section("Where one more opinion would help most", [_ask_again(consensus)]),
+        Section("Where one more opinion would help most", [_ask_again(consensus, names)]),
         Section("How this was made", [Facts(settings)]),
     ]
     Page("What the votes add up to", sentences, sections, [Tiles(stats)], subtitle, simulated).write(path)
@@ -136,7 +142,7 @@ def _agreement(agreement: RaterAgreement, *, ordered: bool) -> Grid:
     return Grid(["Measure", "What it says", "Value"], rows, caption=caption, text_columns=2)
 
 
-def _ask_again(consensus: Consensus) -> Grid:
+def _ask_again(consensus: Consensus, names: Names) -> Grid:
     labels = consensus.labels
     tallies = votes_of(labels).counts(len(labels), len(labels.classes))
     rows: list[list[str]] = []
@@ -150,7 +156,7 @@ def _ask_again(consensus: Consensus) -> Grid:
         likeliest = [
             f"“{labels.classes[at]}”, {chance(chances[at])}" * bool(chances[at]) for at in np.argsort(-chances)[:2]
         ]
-        rows.append([listing(labels.items[alike], 3), listing(votes, 4) or "none", *likeliest])
+        rows.append([names.listing("sample", labels.items[alike]), listing(votes, 4) or "none", *likeliest])
     caption = (
         "Ranked by how much one more vote from a typical rater is expected to reduce the doubt. "
         "Items that the same raters judged alike share a row."

@@ -2,7 +2,9 @@
 
 from dubio.results.decision import Decision
 from dubio.results.history import Epoch
+from dubio.results.inputs import Inputs
+from dubio.results.names import Names
 from dubio.results.output import Job, Output, Workspace, produce
 from dubio.results.predictions import Predictions
 
-__all__ = ["Decision", "Epoch", "Job", "Output", "Predictions", "Workspace", "produce"]
+__all__ = ["Decision", "Epoch", "Inputs", "Job", "Names", "Output", "Predictions", "Workspace", "produce"]

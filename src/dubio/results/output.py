@@ -5,7 +5,7 @@ import shutil
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +17,12 @@ from dubio.base.errors import InputError, listing
 from dubio.base.files import read_json, remove_partial, write_json, write_text
 from dubio.base.progress import say
 from dubio.base.version import __version__
+from dubio.results.inputs import Inputs, input_among
+from dubio.results.manifest import MANIFEST, MANIFEST_FORMAT, OwnFiles, files_under, read_manifest
+from dubio.results.names import KEY, Names
 from dubio.tables import to_csv
 
-MANIFEST = "manifest.json"
-MANIFEST_FORMAT = 1
-_UNFINISHED, _MADE = ".unfinished", "made.json"
+_UNFINISHED, _DISCARDED, _MADE = ".unfinished", ".unfinished-discarded", "made.json"
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,13 @@ class Job:
     products
         The names of the files and folders that it may write.
     inputs
-        Files that it reads, which it must not replace.
+        The files and tables that it was given, which it must not replace.
     """
 
     command: str
     depends_on: object
     products: Sequence[str]
-    inputs: Sequence[Path] = ()
+    inputs: Inputs = ()
 
 
 @dataclass(frozen=True)
@@ -78,11 +79,14 @@ class Workspace:
         Where to write the products.
     scratch
         For checkpoints and other partial work. It is still there when the same job runs again after a kill.
+    names
+        What the report and the summary are to call samples, files and people.
     """
 
     folder: Path
     staged: Path
     scratch: Path
+    names: Names = field(default_factory=Names)
 
     def write_table(self, name: str, frame: pd.DataFrame) -> None:
         """Write one of the products as CSV."""
@@ -95,26 +99,28 @@ def produce(
     make: Callable[[Workspace], Sequence[str]],
     *,
     overwrite: bool = False,
+    pseudonyms: bool = False,
 ) -> Output:
     """Fill a folder with what `make` writes into a workspace; `make` returns the summary.
 
     A folder that already holds this very job is left as it is, since the user may have edited its tables.
-    Files that are not the job's products are never touched.
+    Only files that the manifest lists are ever removed or replaced, and none of them if one is an input.
     """
     folder = Path(folder)
-    key = fingerprint(__version__, job.command, job.depends_on)
+    key = fingerprint(__version__, MANIFEST_FORMAT, job.command, job.depends_on, pseudonyms)
     with _locked(folder):
-        manifest = _read_manifest(folder)
-        earlier = [path.name for path in folder.iterdir() if path.name in manifest.get("files", [])]
-        finished = manifest.get("finished", False)
-        if finished and not overwrite and manifest["key"] == key and len(earlier) == len(manifest["files"]):
+        manifest = read_manifest(folder)
+        _tidy(folder)
+        own, finished = OwnFiles.find(folder, manifest), manifest.get("finished", False)
+        if finished and not overwrite and manifest["key"] == key and len(own.top) == len(manifest["files"]):
             say(f"{folder} already holds this result.")
             return Output(folder)
-        _check_replaceable(folder, job, earlier, finished=finished, overwrite=overwrite)
+        _check_replaceable(own, job, finished=finished, overwrite=overwrite)
 
-        work = Workspace(folder, folder / _UNFINISHED / key / "staged", folder / _UNFINISHED / key / "scratch")
-        made = _made(work, make)
-        _publish(work, earlier, {"format": MANIFEST_FORMAT, "command": job.command, "key": key, **made})
+        place = folder / _UNFINISHED / key
+        work = Workspace(folder, place / "staged", place / "scratch", Names(pseudonyms=pseudonyms))
+        made = {"format": MANIFEST_FORMAT, "command": job.command, "key": key, **_made(work, make)}
+        _publish(work, OwnFiles.find(folder, manifest), made)
     return Output(folder)
 
 
@@ -138,21 +144,21 @@ def _locked(folder: Path) -> Iterator[None]:
             shutil.rmtree(folder)
 
 
-def _read_manifest(folder: Path) -> dict[str, Any]:
-    if not (folder / MANIFEST).exists():
-        return {}
-    manifest = read_json(folder / MANIFEST)
-    if not isinstance(manifest, dict) or not {"command", "key", "files"} <= manifest.keys():
-        raise InputError(f"{folder} holds another program's {MANIFEST}. Choose another folder.")
-    return manifest
+def _tidy(folder: Path) -> None:
+    """Clear away what is left by a kill during the last steps."""
+    remove_partial(folder, suffix=".json")
+    if (folder / _DISCARDED).exists():
+        shutil.rmtree(folder / _DISCARDED)
 
 
-def _check_replaceable(folder: Path, job: Job, earlier: list[str], *, finished: bool, overwrite: bool) -> None:
-    replaced = {path for name in [*earlier, *job.products] if (path := folder.resolve() / name).exists()}
-    for path in job.inputs if replaced else ():
-        if replaced & {path.resolve(), *path.resolve().parents}:
-            raise InputError(f"Writing to {folder} would replace the input {path}. Choose another folder.")
-    protected = sorted(path.name for path in replaced if finished or path.name not in earlier)
+def _check_replaceable(own: OwnFiles, job: Job, *, finished: bool, overwrite: bool) -> None:
+    folder = own.folder
+    taken = {name for name in job.products if (folder / name).exists()}
+    unfinished = files_under(folder, [_UNFINISHED])
+    if path := input_among((folder / name for name in {*own.replaceable, *taken, *unfinished}), job.inputs):
+        raise InputError(f"Writing to {folder} would replace the input {path}. Choose another folder.")
+    own.check_free(job.products, or_folders=True)
+    protected = sorted(taken | own.top if finished else taken - own.top)
     if protected and not overwrite:
         raise InputError(
             f"{folder} already holds other work ({listing(protected)}). Choose another folder, or add --overwrite."
@@ -165,34 +171,40 @@ def _made(work: Workspace, make: Callable[[Workspace], Sequence[str]]) -> dict[s
     if not record.exists():
         work.staged.mkdir(parents=True, exist_ok=True)
         work.scratch.mkdir(exist_ok=True)
-        remove_partial(record.parent)
+        remove_partial(record.parent, deep=True)
         summary = make(work)
+        if (key := work.names.key()) is not None:
+            work.write_table(KEY, key)
         files = sorted(path.name for path in work.staged.iterdir() if not path.name.startswith("."))
-        write_json(record, {"summary": summary, "files": files})
+        write_json(record, {"summary": summary, "files": files, "contents": sorted(files_under(work.staged, files))})
     return dict(read_json(record))
 
 
-def _publish(work: Workspace, earlier: list[str], manifest: dict[str, Any]) -> None:
-    made, unfinished = manifest["files"], work.folder / _UNFINISHED
+def _publish(work: Workspace, own: OwnFiles, manifest: dict[str, Any]) -> None:
+    folder, unfinished = work.folder, work.folder / _UNFINISHED
+    waiting = [name for name in manifest["files"] if (work.staged / name).exists()]
+    arriving = set(files_under(work.staged, waiting))
+    own.check_free(arriving)
+    own.check_free(waiting, or_folders=True)
     # Another job's record would vouch for files that are about to be replaced.
     for record in list(unfinished.glob(f"*/{_MADE}")):
         if record.parent != work.staged.parent:
             record.parent.rename(unfinished / uuid.uuid4().hex)
-    write_json(work.folder / MANIFEST, manifest | {"finished": False, "files": sorted({*earlier, *made})})
-    for name in {*earlier} - {*made}:
-        _remove(work.folder / name)
-    for name in made:
-        if (work.staged / name).exists():
-            _remove(work.folder / name)
-            (work.staged / name).rename(work.folder / name)
+    both = {"files": sorted({*own.top, *waiting}), "contents": sorted(own.removable | arriving)}
+    write_json(folder / MANIFEST, manifest | both | {"finished": False})
+    own.remove((own.removable - set(manifest["contents"])) | (own.replaceable & arriving))
+    for name in waiting:
+        _move(work.staged / name, folder / name)
     # In one step, since a rerun would trust whatever was left of the workspace.
-    work.staged.parent.rename(unfinished / uuid.uuid4().hex)
-    write_json(work.folder / MANIFEST, manifest | {"finished": True})
-    shutil.rmtree(unfinished)
+    unfinished.rename(folder / _DISCARDED)
+    write_json(folder / MANIFEST, manifest | {"finished": True})
+    _tidy(folder)
 
 
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
+def _move(source: Path, target: Path) -> None:
+    """Move a file or a folder. A folder that is already there keeps what it holds."""
+    if target.is_dir():
+        for inner in list(source.iterdir()):
+            _move(inner, target / inner.name)
     else:
-        path.unlink(missing_ok=True)
+        source.rename(target)

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
 from dubio.base.errors import InputError
 from dubio.results import Output
-from dubio.results.output import MANIFEST
+from dubio.results.manifest import MANIFEST
 from dubio.review.cards import Seat
 from dubio.review.desk import Desk, Selection, Show
 from dubio.review.export import USUAL_FOLDER

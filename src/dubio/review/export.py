@@ -24,7 +24,12 @@ _PRODUCTS = (
 
 
 def export(
-    review: Review, output: Path | None = None, *, correct_test: bool = False, overwrite: bool = False
+    review: Review,
+    output: Path | None = None,
+    *,
+    correct_test: bool = False,
+    pseudonyms: bool = False,
+    overwrite: bool = False,
 ) -> Output:
     """Write the reviewed labels, and each reviewer's own votes, to a folder: by default one inside the reviewed."""
     folder, votes, set_aside = review.store.path.parent, review.votes, review.votes_set_aside
@@ -43,8 +48,9 @@ def export(
         return [*_sentences(review, verdicts), *review.cautions, *review.material.export(work, verdicts)]
 
     depends_on = (review.material.content, str(folder.resolve()), votes, set_aside, correct_test)
-    job = Job("review", depends_on, _PRODUCTS, [review.store.path, Path(review.material.table.source)])
-    return produce(output, job, make, overwrite=overwrite)
+    outlines = [view.entry.outlines for view in review.material.slides if view.entry.outlines]
+    job = Job("review", depends_on, _PRODUCTS, [review.store.path, review.material.table, *outlines])
+    return produce(output, job, make, overwrite=overwrite, pseudonyms=pseudonyms)
 
 
 def _vote_table(answers: Sequence[Answer]) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import pandas as pd
 from dubio.base.errors import InputError
 from dubio.base.parallel import parallel_map
 from dubio.base.progress import say, track
-from dubio.results import Workspace
+from dubio.results import Names, Workspace
 from dubio.slides.grid import Grid, tissue_grid
 from dubio.slides.outlines import Naming, Outlines, read_outlines
 from dubio.slides.reading import UnknownResolutionError, open_slide
@@ -50,15 +50,13 @@ class Problems:
             raise InputError(first if len(self.reasons) == 1 else f"No slide could be used. The first: {first}")
         return done
 
-    @property
-    def sentences(self) -> list[str]:
-        """What a summary must say of them."""
+    def sentences(self, names: Names | None) -> list[str]:
+        """What a summary must say of them. Without `names`, as in a run's manifest, it names no slide."""
         if not self.reasons:
             return []
-        first = next(iter(self.reasons.values()))
-        if len(self.reasons) == 1:
-            return [f"1 slide was skipped: {first}"]
-        return [f"{len(self.reasons):,} slides were skipped, and {PROBLEMS} says why. The first: {first}"]
+        count = "1 slide was" if len(self.reasons) == 1 else f"{len(self.reasons):,} slides were"
+        first = "" if names is None or names.pseudonyms else f" {names.reason(next(iter(self.reasons.values())))}"
+        return [f"{count} skipped, and {PROBLEMS} says why.{first}"]
 
     def write(self, work: Workspace) -> None:
         """Write the table of them, if there are any."""

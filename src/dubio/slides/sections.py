@@ -1,7 +1,7 @@
 """The parts of reports that are about slides."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +26,7 @@ from dubio.report import (
     percent,
     span,
 )
+from dubio.results import Names
 from dubio.slides.cohort import Problems
 from dubio.slides.pictures import DOUBT_COLOUR, slide_colours
 from dubio.slides.scoring import TileScores
@@ -61,8 +62,9 @@ class Mapped:
     pictures: Sequence[str]
 
 
-def map_sections(slides: Sequence[Mapped], classes: Sequence[str], folder: Path) -> list[Section]:
+def map_sections(slides: Sequence[Mapped], classes: Sequence[str], folder: Path, names: Names) -> list[Section]:
     """Each slide's grade and areas, and its pictures, which are in the folder."""
+    slides = [replace(slide, name=names.show("slide", slide.name)) for slide in slides]
     outlined = any(slide.outlined_mm2 is not None for slide in slides)
     header = ["Slide", "Grade", *classes, *["Outlined", "Rectified"] * outlined]
     rows = [
@@ -106,9 +108,10 @@ def grades_section(grades: Evaluation, classes: Sequence[str]) -> Section:
     return Section("Whole slides", [Tiles(stats), Matrix(grades.scores.confusion, classes, "Given", "Predicted")])
 
 
-def problems_section(problems: Problems) -> Section:
+def problems_section(problems: Problems, names: Names) -> Section:
     """The slides that were skipped, if any were."""
-    return Section("Skipped slides", [Facts(problems.reasons)] if problems.reasons else [])
+    reasons = {names.show("slide", slide): names.reason(reason) for slide, reason in problems.reasons.items()}
+    return Section("Skipped slides", [Facts(reasons)] if reasons else [])
 
 
 def _pictures(slide: Mapped, classes: Sequence[str], folder: Path) -> Row:

@@ -20,15 +20,19 @@ from dubio.inputs import Features, Samples
 from dubio.labels.labels import numbered
 from dubio.models.encoder import Encoder, EncoderSpec
 from dubio.models.head import Projection
+from dubio.models.hub import encoder_name
 from dubio.models.network import Network
 from dubio.models.registry import Blueprint
 from dubio.results import Decision, Predictions
 from dubio.training.checkpoint import parse_tensors, save_tensors
 from dubio.training.devices import advising, find_device
 from dubio.training.embedding import features_at, when_predicting
+from dubio.training.sizes import check_sizes
 
 FORMAT = 2
 DESCRIPTION, WEIGHTS = "run.json", "model.safetensors"
+# What the networks' constructors, timm's among them, raise for arguments that make no sense.
+_DAMAGE = (LookupError, TypeError, ValueError, RuntimeError, ArithmeticError, AttributeError, AssertionError)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +75,7 @@ class Run:
         """The model in a few words."""
         options = self.blueprint.options
         if self.blueprint.name == "finetuned":
-            return f"{options['encoder']['name']}, fine-tuned"
+            return f"{encoder_name(options['encoder']['name'])}, fine-tuned"
         if self.blueprint.name == "tabular":
             parts = {
                 "linear": "logistic regression",
@@ -85,7 +89,7 @@ class Run:
         else:
             network = f"the network {self.blueprint.name}"
         network += f", the mean of {len(self.networks)}" if len(self.networks) > 1 else ""
-        return network if self.encoder is None else f"{self.encoder.spec.name}, frozen, with {network}"
+        return network if self.encoder is None else f"{encoder_name(self.encoder.spec.name)}, frozen, with {network}"
 
     @property
     def precision(self) -> str:
@@ -121,21 +125,26 @@ class Run:
         """Write `run.json` and `model.safetensors`."""
         weights = {name: module.state_dict() for name, module in self._modules().items()}
         save_tensors(Path(folder, WEIGHTS), weights | {"training": {"seen": torch.tensor(self.seen)}})
+        settings, network = dict(self.settings), asdict(self.blueprint)
+        encoder = self.encoder and asdict(self.encoder.spec)
+        for part, name in ((settings, "model"), (encoder, "name"), (network["options"].get("encoder"), "name")):
+            if isinstance(part, dict) and part.get(name):
+                part[name] = encoder_name(part[name])
         description = {
             "format_version": FORMAT,
             "classes": self.classes,
             "ordered": self.ordered,
             "preprocessing": self.preprocessing,
-            "settings": self.settings,
+            "settings": settings,
             "seed": self.settings.get("seed"),
             "provenance": self.provenance,
             "versions": {"dubio": __version__, "torch": torch.__version__, "numpy": np.__version__},
             **asdict(self.calibration),
             "decision": asdict(self.decision),
-            "encoder": self.encoder and asdict(self.encoder.spec),
+            "encoder": encoder,
             "projection": self.projection and self.projection.basis.shape,
             "networks": len(self.networks),
-            "network": asdict(self.blueprint),
+            "network": network,
         }
         write_json(Path(folder, DESCRIPTION), description)
 
@@ -151,13 +160,14 @@ class Run:
                 raise InputError(f"{folder} is in a newer format than this dubio's ({FORMAT}). Upgrade dubio.")
             weights = parse_tensors((folder / WEIGHTS).read_bytes())
             with torch.random.fork_rng([]):
-                run = cls._described(stored, most_networks=len(weights))
+                check_sizes(stored, weights, lambda: cls._described(stored, len(weights))._modules())
+                run = cls._described(stored, len(weights))
             run = replace(run, seen=weights["training"]["seen"].numpy())
             for name, module in run._modules().items():
                 module.eval().load_state_dict(weights[name])
         except InputError:
             raise
-        except (KeyError, TypeError, ValueError, RuntimeError, SafetensorError) as error:
+        except (*_DAMAGE, SafetensorError) as error:
             raise InputError(
                 f"{folder} is damaged: its {DESCRIPTION} and {WEIGHTS} make no model ({error})."
             ) from error

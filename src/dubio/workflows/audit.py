@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from dubio.audit import Audit
@@ -25,10 +24,12 @@ from dubio.workflows.common import (
     audit_json,
     check_auditable,
     described,
-    files_among,
+    encoder_files,
+    inputs_of,
     is_simulated,
     model_content,
     sheet_content,
+    table_name,
     write_audit,
 )
 from dubio.workflows.copies import with_copies
@@ -45,6 +46,7 @@ def audit_labels(
     columns: Columns | None = None,
     ignore: Sequence[str] = (),
     sample_rate: float | None = None,
+    pseudonyms: bool = False,
     overwrite: bool = False,
     **settings: Any,
 ) -> Output:
@@ -63,12 +65,10 @@ def audit_labels(
         reading = Reading(chosen.size, sample_rate, ignore)
         job, make = _by_training(Data.read(table, features, columns, reading), chosen)
     elif features is None:
-        job, make = _by_probabilities(
-            with_copies(read_labels(table, columns)), probs, files_among(table, probs), chosen
-        )
+        job, make = _by_probabilities(with_copies(read_labels(table, columns)), probs, chosen)
     else:
         raise InputError("Give --features or --probs, not both.")
-    return produce(output, job, make, overwrite=overwrite)
+    return produce(output, job, make, overwrite=overwrite, pseudonyms=pseudonyms)
 
 
 def _by_training(data: Data, settings: Settings) -> tuple[Job, Callable[[Workspace], list[str]]]:
@@ -82,11 +82,11 @@ def _by_training(data: Data, settings: Settings) -> tuple[Job, Callable[[Workspa
         how = described(settings, data.samples, fitted.run.description)
         return _write(work, data.sheet, fitted.audit, data.samples, how, settings.seed)
 
-    return data.job("audit", PRODUCTS, model_content(settings)), make
+    return data.job("audit", PRODUCTS, model_content(settings), model=encoder_files(settings.model)), make
 
 
 def _by_probabilities(
-    sheet: Sheet, probs: ArraySource, files: list[Path], settings: Settings
+    sheet: Sheet, probs: ArraySource, settings: Settings
 ) -> tuple[Job, Callable[[Workspace], list[str]]]:
     predictions = read_probabilities(probs, sheet)
     sheet = replace(sheet, labels=sheet.labels.with_classes(predictions.classes, "the table of probabilities"))
@@ -97,7 +97,12 @@ def _by_probabilities(
         audit = judge(with_consensus(sheet.labels), predictions, reference=settings.reference)
         return _write(work, sheet, audit, None, how, settings.seed)
 
-    return Job("audit", (sheet_content(sheet), predictions, settings.seed, settings.reference), PRODUCTS, files), make
+    return Job(
+        "audit",
+        (sheet_content(sheet), predictions, settings.seed, settings.reference),
+        PRODUCTS,
+        inputs_of(sheet, probs),
+    ), make
 
 
 def _write(
@@ -114,7 +119,7 @@ def _write(
     scores = {"scored_on": "out-of-fold predictions", **evaluation.as_json(), **audit_json(audit)}
     write_json(work.staged / "metrics.json", scores)
     findings = Findings(
-        title=f"An audit of {Path(sheet.table.source).name}",
+        title=f"An audit of {work.names.show('table', table_name(sheet.table))}",
         labels=sheet.labels,
         cross_validated=evaluation,
         audit=audit,
@@ -123,5 +128,6 @@ def _write(
         lead=column_warnings(samples, audit.labels),
         reference=audit.reference,
         simulated=is_simulated(sheet.table),
+        names=work.names,
     )
     return write_report(work.staged / "report.html", findings)

@@ -30,11 +30,11 @@ from dubio.labels.copies import COPY_GROUP
 from dubio.labels.splits import check_trainable, divisible
 from dubio.metrics import subgroups
 from dubio.models.hub import local_files
-from dubio.results import Job, Workspace
+from dubio.results import Inputs, Job, Workspace
 from dubio.tables import Table
 from dubio.tables.names import name_key
 from dubio.training.settings import Settings
-from dubio.workflows.copies import with_copies
+from dubio.workflows.copies import copies_file, with_copies
 
 Folder = str | os.PathLike[str]
 
@@ -45,17 +45,18 @@ class Data:
 
     sheet: Sheet
     samples: Samples
-    files: Sequence[Path]
+    files: Inputs
 
     @classmethod
     def read(cls, table: LabelSource, features: ArraySource | None, columns: Columns | None, reading: Reading) -> Self:
         """Read them, with their copies marked so that no split separates those."""
         sheet, samples = read_labelled(table, features, columns, reading)
-        return cls(sheet, samples, files_among(table, features))
+        return cls(sheet, samples, inputs_of(sheet, features))
 
-    def job(self, command: str, products: Sequence[str], *options: object) -> Job:
-        """A job that depends on these data and options."""
-        return Job(command, (sheet_content(self.sheet), self.samples.fingerprint, options), products, self.files)
+    def job(self, command: str, products: Sequence[str], *options: object, model: Sequence[Path] = ()) -> Job:
+        """A job that depends on these data and options, and reads the files of a `model` too."""
+        depends_on = (sheet_content(self.sheet), self.samples.fingerprint, options)
+        return Job(command, depends_on, products, [*self.files, *model])
 
 
 def read_labelled(
@@ -123,6 +124,22 @@ def files_among(*sources: object) -> list[Path]:
     return [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
 
 
+def inputs_of(sheet: Sheet, *arrays: object) -> Inputs:
+    """A label table with all that it names, and the files of its features or probabilities."""
+    files = files_among(*arrays)
+    return [sheet.table, *files, *(copies_file(path) for path in files if path.suffix.lower() == ".npy")]
+
+
+def encoder_files(model: str | None) -> list[Path]:
+    """The files of an encoder that is named by its folder."""
+    return [path for path in local_files(model) if path.is_file()] if model else []
+
+
+def table_name(table: Table) -> str:
+    """What a report calls a table."""
+    return "a folder of classes" if Path(table.source).is_dir() else Path(table.source).name
+
+
 def sheet_content(sheet: Sheet) -> object:
     """All of a sheet that can reach an output, for a job's fingerprint."""
     table = sheet.table
@@ -131,8 +148,7 @@ def sheet_content(sheet: Sheet) -> object:
 
 def model_content(settings: Settings) -> object:
     """The settings, and the files of an encoder that they name by its folder, for a job's fingerprint."""
-    files = local_files(settings.model) if settings.model else ()
-    return replace(settings, device=""), [path for path in files if path.is_file()]
+    return replace(settings, device=""), encoder_files(settings.model)
 
 
 def groups_by(table: Table, columns: Sequence[str]) -> dict[str, TextArray]:

@@ -1,5 +1,6 @@
 """Combine several annotators' votes, with the samples' features where there are any."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,8 @@ from dubio.metrics import rater_agreement
 from dubio.report import write_votes_report
 from dubio.results import Job, Output, Workspace, produce
 from dubio.training.settings import Settings
-from dubio.workflows.common import Data, Folder, files_among, is_simulated, sheet_content
+from dubio.workflows.common import Data, Folder, inputs_of, is_simulated, sheet_content, table_name, with_split
+from dubio.workflows.train import split_for_training
 
 _PRODUCTS = ("consensus.csv", "annotators.csv", "metrics.json", "report.html")
 # The model learns from the consensus, and the consensus from the model.
@@ -39,7 +41,8 @@ def combine_votes(
         A DataFrame or a file with `item`, `label` and, if known, `annotator`; or with a column for each of
         `columns.raters`.
     features
-        The items' features, from which a model learns to give one more opinion.
+        The items' features, from which a model learns to give one more opinion. It has no say in the test
+        split, which is drawn here, and returned in a `split` column, unless the votes have one.
     columns
         How to read a table that departs from the standard form.
     seed
@@ -52,7 +55,7 @@ def combine_votes(
     >>> items["label"].tolist(), annotators["votes"].tolist()
     (['gas', 'solid'], [2, 2, 1])
     """
-    sheet, samples = _read(votes, features, columns)
+    sheet, samples = _read(votes, features, columns, seed)
     found = _find(sheet.labels, samples, seed)
     return ConsensusTables(sheet.beside(found.item_frame(), Path()), found.annotator_frame())
 
@@ -64,11 +67,16 @@ def consensus(
     features: ArraySource | None = None,
     columns: Columns | None = None,
     seed: int = 0,
+    pseudonyms: bool = False,
     overwrite: bool = False,
 ) -> Output:
     """Write the tables of `combine_votes`, the raters' agreement and a report to a folder."""
-    sheet, samples = _read(table, features, columns)
-    found_from = "The votes, and a model trained on the features in folds" if samples else "The votes alone"
+    sheet, samples = _read(table, features, columns, seed)
+    found_from = (
+        "The votes and, outside the test split, a model trained on the features in folds"
+        if samples
+        else "The votes alone"
+    )
     settings = {
         "Evidence": found_from,
         "Method": "Dawid and Skene's model, with each rater's matrix drawn towards their overall skill and leanings, "
@@ -82,12 +90,12 @@ def consensus(
         work.write_table("consensus.csv", sheet.beside(found.item_frame(), work.folder))
         work.write_table("annotators.csv", found.annotator_frame())
         write_json(work.staged / "metrics.json", agreement.as_json() if agreement else {})
-        subtitle = Path(sheet.table.source).name
         return write_votes_report(
             work.staged / "report.html",
             found,
             agreement,
-            subtitle=subtitle,
+            subtitle=work.names.show("table", table_name(sheet.table)),
+            names=work.names,
             settings=settings,
             simulated=is_simulated(sheet.table),
         )
@@ -96,17 +104,21 @@ def consensus(
         "consensus",
         (sheet_content(sheet), samples and samples.fingerprint, seed),
         _PRODUCTS,
-        files_among(table, features),
+        inputs_of(sheet, features),
     )
-    return produce(output, job, make, overwrite=overwrite)
+    return produce(output, job, make, overwrite=overwrite, pseudonyms=pseudonyms)
 
 
-def _read(table: LabelSource, features: ArraySource | None, columns: Columns | None) -> tuple[Sheet, Samples | None]:
+def _read(
+    table: LabelSource, features: ArraySource | None, columns: Columns | None, seed: int
+) -> tuple[Sheet, Samples | None]:
     if features is None:
         return read_labels(table, columns, repeats="always"), None
     data = Data.read(table, features, columns, Reading())
     votes_of(data.sheet.labels)
-    return data.sheet, data.samples
+    # A label that the features helped to decide must never test a model of them, so the test split is fixed here.
+    labels = split_for_training(data.sheet.labels, seed)
+    return with_split(replace(data.sheet, labels=labels), labels), data.samples
 
 
 def _find(labels: Labels, samples: Samples | None, seed: int) -> Consensus:

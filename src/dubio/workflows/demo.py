@@ -33,7 +33,7 @@ _CREDIT = (
 )
 
 
-def demo(output: Folder = "dubio-demo", *, seed: int = 0, overwrite: bool = False) -> Output:
+def demo(output: Folder = "dubio-demo", *, seed: int = 0, pseudonyms: bool = False, overwrite: bool = False) -> Output:
     """Plant wrong labels in a real data set, train with and without tolerance for them, and write a run.
 
     It downloads nothing. The folder also gets `labels.csv` and `features.csv` to try the other commands on, and
@@ -44,7 +44,7 @@ def demo(output: Folder = "dubio-demo", *, seed: int = 0, overwrite: bool = Fals
         return [*_biopsies(work, seed), *_recording(work, seed), *_slides(work, seed)]
 
     job = Job("demo", seed, (*PRODUCTS, "labels.csv", "features.csv", "doppler", "slides"))
-    return produce(output, job, make, overwrite=overwrite)
+    return produce(output, job, make, overwrite=overwrite, pseudonyms=pseudonyms)
 
 
 @dataclass(frozen=True)
@@ -112,6 +112,7 @@ def _biopsies(work: Workspace, seed: int) -> list[str]:
             f"dubio's default {default}.",
         ],
         sections=[Section("The experiment", [Text(_CREDIT), comparison])],
+        names=work.names,
     )
     return write_report(work.staged / "report.html", findings)
 
@@ -125,7 +126,7 @@ def _found(audit: Audit, truth: Labels) -> str:
 
 
 def _recording(work: Workspace, seed: int) -> list[str]:
-    found = demo_doppler(work.staged / "doppler", seed=seed, overwrite=True)
+    found = demo_doppler(work.staged / "doppler", seed=seed, pseudonyms=work.names.pseudonyms, overwrite=True)
     return ["", *found.summary[:1], f"Doppler report: {work.folder / 'doppler/emboli/report.html'}"]
 
 
@@ -134,5 +135,5 @@ def _slides(work: Workspace, seed: int) -> list[str]:
         from dubio.workflows.slides import demo_slides
     except InputError as missing_extra:
         return ["", f"The slide part was left out. {missing_extra}"]
-    found = demo_slides(work.staged / "slides", seed)
+    found = demo_slides(work.staged / "slides", seed, pseudonyms=work.names.pseudonyms)
     return ["", *found, f"Slide report: {work.folder / 'slides/map/report.html'}"]

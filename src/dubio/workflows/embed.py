@@ -12,10 +12,11 @@ from dubio.inputs import Reading, read_samples
 from dubio.inputs.features import read_rows
 from dubio.labels import Columns, LabelSource, Sheet, read_labels
 from dubio.labels.copies import COPY_GROUP, number_copies
+from dubio.results import Inputs
 from dubio.results.single import check_writable, write_single
 from dubio.tables import to_csv
 from dubio.training.settings import Settings
-from dubio.workflows.common import Folder, files_among
+from dubio.workflows.common import Folder, encoder_files
 from dubio.workflows.copies import copies_file, with_copies
 
 
@@ -66,10 +67,11 @@ def embed(
             files = {path: to_csv(frame).encode()}
         else:
             files = {copies_file(path): _npy(np.asarray(copies)), path: _npy(values)}
+        inputs: Inputs = [sheet.table, *encoder_files(model)]
         for each, content in files.items():
-            check_writable(each, content, files_among(table), overwrite=overwrite)
+            check_writable(each, content, inputs, overwrite=overwrite)
         for each, content in files.items():
-            write_single(each, content, files_among(table), overwrite=overwrite)
+            write_single(each, content, inputs, overwrite=overwrite)
     return frame
 
 

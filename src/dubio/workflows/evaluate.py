@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from dubio import metrics
-from dubio.base.arrays import BoolArray
 from dubio.base.errors import InputError, listing
 from dubio.base.files import write_json
 from dubio.inputs import ArraySource, Reading
@@ -14,7 +13,8 @@ from dubio.report import Findings, write_report
 from dubio.results import Output, Workspace, produce
 from dubio.tables import Table
 from dubio.tables.names import name_key
-from dubio.workflows.common import Data, Folder, files_among, groups_by, is_simulated, read_labelled
+from dubio.workflows.common import Data, Folder, groups_by, inputs_of, is_simulated, read_labelled, table_name
+from dubio.workflows.fairness import fair_test, patient_tables
 
 PRODUCTS = ("metrics.json", "predictions.csv", "report.html")
 
@@ -29,16 +29,18 @@ def evaluate(
     by: Sequence[str] = (),
     positive: Sequence[str] = (),
     reference: bool = False,
+    keep_known_patients: bool = False,
     sample_rate: float | None = None,
     slide_mpp: float | None = None,
     rename: Mapping[str, str] | None = None,
     seed: int = 0,
     device: str = "auto",
+    pseudonyms: bool = False,
     overwrite: bool = False,
 ) -> Output:
     """Score a run against a table's labels: those of its test split if it has one, and else all.
 
-    Samples that the model trained on are left out.
+    Samples that the model trained on are left out, and so are others of the same patients.
 
     Parameters
     ----------
@@ -48,6 +50,8 @@ def evaluate(
         Classes to merge into one finding, as in "any cancer against healthy". By default, the run's.
     reference
         Whether the labels are the reference standard, so that the report does not warn that they may be wrong.
+    keep_known_patients
+        Whether to score new samples whose patients have the names of some that the run trained on.
     slide_mpp, rename
         For a run on slides, as in `map_slides`.
     """
@@ -70,6 +74,8 @@ def evaluate(
             columns=columns,
             seed=seed,
             device=device,
+            keep_known_patients=keep_known_patients,
+            pseudonyms=pseudonyms,
             overwrite=overwrite,
         )
     sheet, samples = read_labelled(table, features, columns, Reading(sample_rate=sample_rate), model.preprocessing)
@@ -78,9 +84,11 @@ def evaluate(
     sensitivity = None if positive else model.settings.get("sensitivity")
     positive = positive or model.settings.get("positive", ())
     metrics.positive_classes(labels.classes, positive)
-    rows, remarks = _fair_test(labels, model.trained_on(samples))
-    run_files = [Path(run, name) for name in (DESCRIPTION, WEIGHTS)]
-    data = Data(sheet, samples, [*files_among(table, features), *run_files])
+    rows = labels.within("test") if labels.within("test").any() else labels.labelled
+    seen = model.trained_on(samples) | labels.leaked
+    rows, remarks = fair_test(Path(run), labels, sheet.table, rows, seen, keep_patients=keep_known_patients)
+    run_files = [Path(run, DESCRIPTION), Path(run, WEIGHTS), *patient_tables(Path(run))]
+    data = Data(sheet, samples, inputs_of(sheet, features))
 
     def make(work: Workspace) -> list[str]:
         predictions = model.predict(samples, labels.items, device)
@@ -93,21 +101,25 @@ def evaluate(
             seed=seed,
         )
         write_json(work.staged / "metrics.json", evaluation.as_json())
+        trained_on = work.names.show("training table", str(model.provenance.get("table", "unknown")))
         findings = Findings(
-            title=f"{Path(run).resolve().name} on {Path(sheet.table.source).name}",
+            title=f"A model tested on {work.names.show('table', table_name(sheet.table))}",
             labels=labels,
             test=evaluation,
-            settings={"Model": model.description, "Trained on": str(model.provenance.get("table", "unknown"))},
+            settings={"Model": model.description, "Trained on": trained_on},
             lead=remarks,
             notes=model.decision.described(model.classes),
             simulated=is_simulated(sheet.table) or model.simulated,
             reference=reference,
             sensitivity=sensitivity,
+            names=work.names,
         )
         return write_report(work.staged / "report.html", findings)
 
-    job = data.job("evaluate", PRODUCTS, run_files, list(groups), list(positive), reference, seed)
-    return produce(output, job, make, overwrite=overwrite)
+    job = data.job(
+        "evaluate", PRODUCTS, run_files, list(groups), list(positive), reference, remarks, seed, model=run_files
+    )
+    return produce(output, job, make, overwrite=overwrite, pseudonyms=pseudonyms)
 
 
 def _over_classes(labels: Labels, classes: Sequence[str], ordered: bool) -> Labels:
@@ -118,16 +130,3 @@ def _over_classes(labels: Labels, classes: Sequence[str], ordered: bool) -> Labe
             raise InputError(f"The model also knows {listing(missing)}, which --order leaves out. List every class.")
         classes = sorted(classes, key=lambda name: grades.index(name_key(name)))
     return replace(labels.with_classes(classes, "the model"), ordered=ordered or labels.ordered)
-
-
-def _fair_test(labels: Labels, trained_on: BoolArray) -> tuple[BoolArray, list[str]]:
-    """The items to score, and what a reader must know about that choice."""
-    rows = labels.within("test") if labels.within("test").any() else labels.labelled
-    trained_on = trained_on | labels.leaked
-    if not (rows & trained_on).any():
-        return rows, []
-    if not (rows & ~trained_on).any():
-        return rows, ["The model trained on every one of these samples, so these scores flatter it and are no test."]
-    return rows & ~trained_on, [
-        f"Left out: {(rows & trained_on).sum():,} of the samples, which the model trained on, or on a copy."
-    ]

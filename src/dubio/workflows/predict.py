@@ -16,7 +16,7 @@ from dubio.labels.folders import IMAGE_SUFFIXES, SIGNAL_SUFFIXES, sample_files
 from dubio.labels.reader import read_items
 from dubio.results.single import write_single
 from dubio.tables import Table, to_csv
-from dubio.workflows.common import Folder, files_among, open_features
+from dubio.workflows.common import Folder, files_among, inputs_of, open_features
 
 if TYPE_CHECKING:
     from dubio.training.run import Run
@@ -55,7 +55,7 @@ def predict(
         source = open_features(features, sources[0] if sources else features, columns)
     frame = predicted_rows(model, sheet, source, sample_rate, device, Path(output).parent if output else Path())
     if output is not None:
-        files = [*files_among(*sources, features), *Path(run).iterdir()]
+        files = [*inputs_of(sheet, *sources, features), *Path(run).iterdir()]
         write_single(Path(output), to_csv(frame).encode(), files, overwrite=overwrite)
     return frame
 

@@ -55,6 +55,7 @@ def export_review(
     *,
     classes: Sequence[str] = (),
     correct_test: bool = False,
+    pseudonyms: bool = False,
     overwrite: bool = False,
 ) -> Output:
     """Write a review's answers as tables that training takes, by default to `folder`/reviewed.
@@ -65,7 +66,13 @@ def export_review(
         Whether answers on test items replace their labels. Scores are then no longer comparable with earlier ones.
     """
     review = Review.read(Path(folder), Showing(_names(classes)))
-    return export(review, None if output is None else Path(output), correct_test=correct_test, overwrite=overwrite)
+    return export(
+        review,
+        None if output is None else Path(output),
+        correct_test=correct_test,
+        pseudonyms=pseudonyms,
+        overwrite=overwrite,
+    )
 
 
 def _names(classes: Sequence[str]) -> list[str]:

@@ -18,10 +18,13 @@ def produce_together(
     write: Callable[[Workspace, T], Sequence[str]],
     *,
     overwrite: bool,
+    pseudonyms: bool,
 ) -> Output:
     """Like `produce`, but under torchrun every rank runs `train`, and rank 0 alone keeps checkpoints and writes."""
     if int(os.environ.get("WORLD_SIZE", "1")) == 1 or "MASTER_ADDR" not in os.environ:
-        return produce(output, job, lambda work: write(work, train(work.scratch)), overwrite=overwrite)
+        return produce(
+            output, job, lambda work: write(work, train(work.scratch)), overwrite=overwrite, pseudonyms=pseudonyms
+        )
     from dubio.training.ranks import joined
 
     with joined() as ranks:
@@ -34,6 +37,6 @@ def produce_together(
             ranks.told(b"train")
             return write(work, train(work.scratch))
 
-        result = produce(output, job, lead, overwrite=overwrite)
+        result = produce(output, job, lead, overwrite=overwrite, pseudonyms=pseudonyms)
         ranks.told(b"done")
         return result

@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+import pandas as pd
+
 from dubio.audit.leakage import column_warnings
 from dubio.base.arrays import BoolArray, TextArray
 from dubio.base.files import write_json
@@ -21,12 +23,15 @@ from dubio.workflows.common import (
     Folder,
     audit_json,
     described,
+    encoder_files,
     groups_by,
     is_simulated,
     model_content,
+    table_name,
     with_split,
     write_audit,
 )
+from dubio.workflows.fairness import PATIENTS
 from dubio.workflows.together import produce_together
 
 if TYPE_CHECKING:
@@ -55,6 +60,7 @@ def train(
     ignore: Sequence[str] = (),
     by: Sequence[str] = (),
     sample_rate: float | None = None,
+    pseudonyms: bool = False,
     overwrite: bool = False,
     **settings: Any,
 ) -> Output:
@@ -72,13 +78,15 @@ def train(
         Columns by which to break the results down.
     sample_rate
         That of .npy signals, in Hz.
+    pseudonyms
+        Whether the report shows numbers for the names of samples, files and people. `report_key.csv` is the key.
     **settings
         The fields of `Settings`, such as `method`, `model`, `finetune`, `folds` and `seed`.
     """
     chosen = Settings(**settings)
     data = Data.read(table, features, columns, Reading(chosen.size, sample_rate, ignore))
     groups = groups_by(data.sheet.table, by)
-    job = data.job("train", PRODUCTS, model_content(chosen), list(groups))
+    job = data.job("train", PRODUCTS, model_content(chosen), list(groups), model=encoder_files(chosen.model))
     labels = split_for_training(data.sheet.labels, chosen.seed)
 
     def fitted(scratch: Path | None) -> "Fitted":
@@ -87,7 +95,12 @@ def train(
         return fit(data.samples, with_consensus(labels), chosen, scratch)
 
     return produce_together(
-        output, job, fitted, lambda work, result: _write(work, data, result, chosen, groups), overwrite=overwrite
+        output,
+        job,
+        fitted,
+        lambda work, result: _write(work, data, result, chosen, groups),
+        overwrite=overwrite,
+        pseudonyms=pseudonyms,
     )
 
 
@@ -101,7 +114,7 @@ def _write(
     work: Workspace, data: Data, fitted: "Fitted", settings: Settings, groups: Mapping[str, TextArray]
 ) -> list[str]:
     labels, simulated = replace(data.sheet.labels, split=fitted.labels.split), is_simulated(data.sheet.table)
-    provenance = {"table": Path(data.sheet.table.source).name, "simulated": simulated}
+    provenance = {"table": work.names.show("table", table_name(data.sheet.table)), "simulated": simulated}
     replace(fitted.run, provenance=provenance).save(work.staged)
 
     def scored(rows: BoolArray) -> Evaluation | None:
@@ -116,6 +129,9 @@ def _write(
     write_json(work.staged / "metrics.json", metrics_json(test, held_out) | audit_json(audit))
     if audit:
         write_audit(work, audit, with_split(data.sheet, labels))
+    elif labels.patients is not None:
+        trained = pd.unique(labels.patients[labels.within("train")])
+        work.write_table(PATIENTS, pd.DataFrame({"patient": trained, "split": "train"}))
     findings = Findings(
         title=f"A model trained on {provenance['table']}",
         labels=labels,
@@ -130,6 +146,7 @@ def _write(
         simulated=simulated,
         reference=settings.reference,
         sensitivity=settings.sensitivity,
+        names=work.names,
     )
     return write_report(work.staged / "report.html", findings)
 

@@ -9,7 +9,7 @@ import pandas as pd
 from dubio.doppler.batch import Batch
 from dubio.doppler.pictures import RANGE_DB
 from dubio.doppler.report.media import references
-from dubio.doppler.report.naming import clock, colours, short_names, shown_class
+from dubio.doppler.report.naming import clock, colours, shown_class
 from dubio.report import Block, Card, Fold, Gallery, Text, chance, counted, decimal
 
 MOST_CARDS = 5000
@@ -22,9 +22,9 @@ _CAPTION = (
 )
 
 
-def event_blocks(batch: Batch) -> list[Block]:
+def event_blocks(batch: Batch, names: Mapping[str, str]) -> list[Block]:
     """The events that most need a look, and then all of each recording's in order, folded away."""
-    hits, names = batch.hits.assign(shown=shown_class(batch.hits)).reset_index(drop=True), short_names(batch)
+    hits = batch.hits.assign(shown=shown_class(batch.hits)).reset_index(drop=True)
     if hits.empty:
         return [Text(f"No event reached {batch.threshold_db:g} dB.")]
     urgency = hits.assign(check=hits.get("check", False), embolus=hits["kind"] == "embolus")

@@ -1,19 +1,15 @@
 """What the report calls recordings, moments and classes, and their colours."""
 
-from collections import Counter
-from pathlib import PurePosixPath
-
 import pandas as pd
 
 from dubio.doppler.batch import Batch
 from dubio.doppler.pictures import event_colours
+from dubio.results import Names
 
 
-def short_names(batch: Batch) -> dict[str, str]:
-    """Each recording's file name, or its whole path where two have the same."""
-    names = {path: PurePosixPath(path).name for path in batch.recordings["recording"]}
-    counts = Counter(names.values())
-    return {path: name if counts[name] == 1 else path for path, name in names.items()}
+def short_names(batch: Batch, names: Names) -> dict[str, str]:
+    """What each recording is called."""
+    return {path: names.show("recording", path) for path in batch.recordings["recording"]}
 
 
 def clock(time_s: float) -> str:

@@ -1,5 +1,6 @@
 """The report's summary and sections."""
 
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from dubio.doppler.report.naming import clock, short_names
 from dubio.doppler.report.plots import threshold_charts, timeline
 from dubio.doppler.report.ringelstein import ringelstein_items
 from dubio.report import Block, Fold, Grid, Page, Section, Stat, Text, Tiles, counted, decimal, percent, span
+from dubio.results import Names
 
 _OPEN_TIMELINES = 6
 _MOST_TIMELINES = 100
@@ -25,22 +27,24 @@ _tenths = partial(decimal, digits=1)
 
 
 def write_report(
-    path: Path, batch: Batch, comparison: Comparison | None = None, *, simulated_model: bool = False
+    path: Path, batch: Batch, names: Names, comparison: Comparison | None = None, *, simulated_model: bool = False
 ) -> list[str]:
     """Write the report beside the batch's clips, and return its summary."""
     simulated = bool((batch.analysed["simulated"] == "true").any())
-    summary = [*_findings(batch), *_against_marks(batch, comparison), *_cautions(batch)]
+    titles = short_names(batch, names)
+    problems = [f"Not analysed: {names.reason(problem)}" for problem in batch.recordings["problem"] if problem]
+    summary = [*_findings(batch), *_against_marks(batch, comparison), *_cautions(batch, titles), *problems]
     if simulated_model:
         summary.append("The model was trained on simulated data.")
     sections = [
-        Section("Recordings", [_recordings_grid(batch)]),
-        Section("Timeline", _timelines(batch)),
-        Section("Against the marks", _marks_blocks(batch, comparison) if comparison else []),
-        Section("Events", event_blocks(batch)),
+        Section("Recordings", [_recordings_grid(batch, names)]),
+        Section("Timeline", _timelines(batch, titles)),
+        Section("Against the marks", _marks_blocks(batch, comparison, titles) if comparison else []),
+        Section("Events", event_blocks(batch, titles)),
         Section("Method", [ringelstein_items(batch)]),
     ]
-    names = listing(short_names(batch).values(), most=3)
-    page = Page("Emboli report", summary, sections, [_headline(batch)], names, simulated or simulated_model)
+    subtitle = listing(titles.values(), most=3)
+    page = Page("Emboli report", summary, sections, [_headline(batch)], subtitle, simulated or simulated_model)
     write_with_media(path, page.html(), batch.hits)
     return [*summary, "These recordings are simulated."] if simulated else summary
 
@@ -84,8 +88,8 @@ def _against_marks(batch: Batch, comparison: Comparison | None) -> list[str]:
     return [f"{sentence}." + f" This leaves out {counted(left_out, 'recording')} with no marks." * bool(left_out)]
 
 
-def _cautions(batch: Batch) -> list[str]:
-    recordings, names = batch.analysed, short_names(batch)
+def _cautions(batch: Batch, names: Mapping[str, str]) -> list[str]:
+    recordings = batch.analysed
     named = recordings["recording"].map(names)
     sentences = [
         f"Read as {LAYOUTS[str(layout)].description}: {listing(own, most=3)}."
@@ -99,7 +103,7 @@ def _cautions(batch: Batch) -> list[str]:
         sentences.append(f"Truncated, and analysed as far as it goes: {listing(cut)}.")
     if recordings["probe_mhz"].isna().any():
         sentences.append(f"Velocities assume a {PAPER_PROBE_MHZ:g} MHz probe. For another, give --probe-mhz.")
-    return sentences + [f"Not analysed: {problem}" for problem in batch.recordings["problem"] if problem]
+    return sentences
 
 
 def _rate_stat(rate: Rate, name: str = "") -> Stat:
@@ -129,15 +133,16 @@ def _headline(batch: Batch) -> Tiles:
     )
 
 
-def _recordings_grid(batch: Batch) -> Grid:
-    names, titles = short_names(batch), _rate_titles(batch)
+def _recordings_grid(batch: Batch, names: Names) -> Grid:
+    titles = _rate_titles(batch)
     rows: list[list[str | Stat]] = []
     for row in batch.analysed.to_dict("records"):
         rates = batch.only(row["recording"]).rates
-        whose = [row["patient"] if not row["recording"].endswith(row["patient"]) else "", row.get("side", "")]
+        patient = "" if row["recording"].endswith(row["patient"]) else row["patient"]
+        whose = [names.show("patient", patient), row.get("side", "")]
         rows.append(
             [
-                Stat(names[row["recording"]], ", ".join(filter(None, whose))),
+                Stat(names.show("recording", row["recording"]), ", ".join(filter(None, whose))),
                 row["layout"],
                 Stat(_tenths(row["usable_minutes"]), f"of {_tenths(row['duration_minutes'])}"),
                 f"{rates['artifacts'].count:,}",
@@ -153,8 +158,8 @@ def _recordings_grid(batch: Batch) -> Grid:
     return Grid(header, rows, caption=caption, text_columns=2)
 
 
-def _timelines(batch: Batch) -> list[Block]:
-    names, recordings = short_names(batch), batch.analysed["recording"]
+def _timelines(batch: Batch, names: Mapping[str, str]) -> list[Block]:
+    recordings = batch.analysed["recording"]
     charts: list[Block] = [timeline(batch.only(each), names[each]) for each in recordings[:_MOST_TIMELINES]]
     if len(recordings) > _MOST_TIMELINES:
         charts.append(Text(f"Timelines are drawn for the first {_MOST_TIMELINES} recordings."))
@@ -162,8 +167,8 @@ def _timelines(batch: Batch) -> list[Block]:
     return [*charts[:_OPEN_TIMELINES], Fold("The other recordings", rest)] if rest else charts
 
 
-def _marks_blocks(batch: Batch, comparison: Comparison) -> list[Block]:
-    names, misses = short_names(batch), comparison.misses
+def _marks_blocks(batch: Batch, comparison: Comparison, names: Mapping[str, str]) -> list[Block]:
+    misses = comparison.misses
     thresholds = [
         [
             f"{row['threshold_db']:g} dB",

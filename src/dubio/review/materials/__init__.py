@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dubio.base.errors import InputError, require_extra
 from dubio.base.files import read_json
-from dubio.results.output import MANIFEST
+from dubio.results.manifest import MANIFEST
 from dubio.review.materials.events import Events
 from dubio.review.materials.material import Material, Showing
 from dubio.review.materials.tables import read_audit, read_consensus

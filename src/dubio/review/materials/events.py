@@ -118,7 +118,9 @@ class Events(Material):
         work.write_table("hits.csv", self._moved(batch.hits, work))
         work.write_table("recordings.csv", self._moved(batch.counted(), work))
         clips = [str((self.table.folder / path).resolve()) for path in batch.hits["path"]]
-        summary = write_report(work.staged / "report.html", replace(batch, hits=batch.hits.assign(path=clips)))
+        summary = write_report(
+            work.staged / "report.html", replace(batch, hits=batch.hits.assign(path=clips)), work.names
+        )
         embolic = [name for name in verdicts.classes if not is_artifact(name) and name != EMBOLUS]
         counting = [f"Answers of {listing(embolic)} count as emboli."] * bool(embolic)
         return [*summary, *counting, f"To teach a model these classes, train on {work.folder / LABELS}."]

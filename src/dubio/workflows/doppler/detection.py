@@ -71,6 +71,7 @@ def detect_emboli(
     truth: TableSource | None = None,
     jobs: int = 1,
     cluster: str | None = None,
+    pseudonyms: bool = False,
     overwrite: bool = False,
 ) -> Output:
     """Find, measure and count the emboli in recordings, and write a report.
@@ -119,7 +120,8 @@ def detect_emboli(
     read = [path for path in (*read, *(entry.path for entry in entries)) if path.is_file()]
     weights = sorted(Path(model).glob("*.safetensors")) + sorted(Path(model).glob("run.json")) if model else []
     depends_on = (detection, given.to_dict("list"), [entry.patient for entry in entries], marks, read, weights)
-    return produce(output, Job("doppler detect", depends_on, _PRODUCTS, read), make, overwrite=overwrite)
+    job = Job("doppler detect", depends_on, _PRODUCTS, [table, *read, *weights])
+    return produce(output, job, make, overwrite=overwrite, pseudonyms=pseudonyms)
 
 
 def _analyse_all(assignments: Sequence[Assignment], jobs: int, cluster: str | None) -> list[Analysis | InputError]:
@@ -177,4 +179,4 @@ def _write(work: Workspace, batch: Batch, comparison: Comparison | None, *, simu
     if comparison is not None:
         work.write_table("thresholds.csv", comparison.thresholds)
         work.write_table("misses.csv", comparison.misses)
-    return write_report(work.staged / "report.html", batch, comparison, simulated_model=simulated_model)
+    return write_report(work.staged / "report.html", batch, work.names, comparison, simulated_model=simulated_model)

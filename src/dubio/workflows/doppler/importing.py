@@ -26,4 +26,5 @@ def import_doppler(
             f"{tied:,} with two classes tied for the top score; {np.isnan(scores[:, 0]).sum():,} with no score.",
         ]
 
-    return produce(output, Job("doppler import", frame.to_dict("list"), ["events.csv"]), make, overwrite=overwrite)
+    job = Job("doppler import", frame.to_dict("list"), ["events.csv"], [table])
+    return produce(output, job, make, overwrite=overwrite)

@@ -57,12 +57,14 @@ def simulate_doppler(
     return produce(output, job, make, overwrite=overwrite)
 
 
-def demo_doppler(folder: str | os.PathLike[str], *, seed: int = 0, overwrite: bool = False) -> Output:
+def demo_doppler(
+    folder: str | os.PathLike[str], *, seed: int = 0, pseudonyms: bool = False, overwrite: bool = False
+) -> Output:
     """Simulate a five-minute recording in `folder`/data, and report on it in `folder`/emboli."""
     monitoring = Monitoring(minutes=5, events_per_hour=480)
     data = simulate_doppler(Path(folder) / "data", monitoring, recordings=1, events=0, seed=seed, overwrite=overwrite)
     table, truth = data.folder / "recordings.csv", data.folder / "truth.csv"
-    return detect_emboli(table, Path(folder) / "emboli", truth=truth, overwrite=overwrite)
+    return detect_emboli(table, Path(folder) / "emboli", truth=truth, pseudonyms=pseudonyms, overwrite=overwrite)
 
 
 def _write_recordings(work: Workspace, count: int, monitoring: Monitoring, seed: int) -> str:

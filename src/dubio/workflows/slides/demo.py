@@ -20,13 +20,23 @@ _TILE = 48
 _ARCHITECTURE = "test_resnet"
 
 
-def demo_slides(folder: Path, seed: int = 0) -> list[str]:
+def demo_slides(folder: Path, seed: int = 0, *, pseudonyms: bool = False) -> list[str]:
     """Write simulated slides, a TNF run and its maps into a folder, and return the result in a sentence."""
     table = simulate_slides(folder / "data", count=6, side=576, margin=48, seed=seed)
     options = SlideTraining(Cutting(_TILE), Outlining(BACKGROUND))
     encoder = str(untrained_encoder(folder / "encoder", seed))
-    train_slides(table, folder / "run", options, model=encoder, folds=0, epochs=2, seed=seed, overwrite=True)
-    map_slides(folder / "run", table, folder / "map", overwrite=True)
+    train_slides(
+        table,
+        folder / "run",
+        options,
+        model=encoder,
+        folds=0,
+        epochs=2,
+        seed=seed,
+        pseudonyms=pseudonyms,
+        overwrite=True,
+    )
+    map_slides(folder / "run", table, folder / "map", pseudonyms=pseudonyms, overwrite=True)
     rough, rectified = (_dice(folder / "data", outlines) for outlines in ("data/rough", "map/rectified"))
     return [
         f"On simulated slides, outlines drawn too wide overlap the true lesions by {percent(rough, 0)} (Dice), "

@@ -20,6 +20,7 @@ from dubio.slides.writing import write_features
 from dubio.training.cards import own_card
 from dubio.training.devices import find_device
 from dubio.training.embedding import encode
+from dubio.workflows.common import encoder_files
 from dubio.workflows.slides.options import DEFAULT_ENCODER, Cutting
 from dubio.workflows.slides.precision import at_precision
 from dubio.workflows.slides.tile_tables import TILES, join_tile_tables, tile_table, write_tile_table
@@ -72,12 +73,17 @@ def embed_slides(
         return [
             f"Wrote {encoder.width:,} features for each of {counted(sum(counts.values()), 'tile')} of "
             f"{counted(len(counts), 'slide')}. A tile is {tiling.side} pixels at {tiling.mpp:.3g} µm.",
-            *problems.sentences,
+            *problems.sentences(work.names),
         ]
 
     weights = [tensor.numpy() for tensor in encoder.state_dict().values()]
     depends_on = (table.fingerprint, tiling, encoder.spec, weights, save_tiles, precision)
-    job = Job("slide embed", depends_on, [TILES, PROBLEMS, "h5_files", *["tiles"] * save_tiles], table.files)
+    job = Job(
+        "slide embed",
+        depends_on,
+        [TILES, PROBLEMS, "h5_files", *["tiles"] * save_tiles],
+        [*table.files, *encoder_files(model)],
+    )
     return produce(output, job, make, overwrite=overwrite)
 
 

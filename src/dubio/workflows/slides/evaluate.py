@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from dubio.slides.sections import grades_section, overlap_section, problems_sect
 from dubio.slides.table import Entry, SlideSource, SlideTable, read_slide_table
 from dubio.tables.names import name_key
 from dubio.workflows.common import groups_by
+from dubio.workflows.fairness import fair_test, patient_tables
 from dubio.workflows.slides.model import SlideModel
 
 _TITLE = "Slide evaluation"
@@ -39,8 +41,10 @@ def evaluate_slides(
     rename: Mapping[str, str] | None = None,
     slide_mpp: float | None = None,
     columns: Columns | None = None,
+    keep_known_patients: bool = False,
     seed: int = 0,
     device: str = "auto",
+    pseudonyms: bool = False,
     overwrite: bool = False,
 ) -> Output:
     """Score every tissue tile against the outlines, and every slide's grade. With a `split`, only its test slides.
@@ -56,17 +60,23 @@ def evaluate_slides(
         problems, entries = Problems(), _to_score(table)
         check_resolutions(entries)
         grids = problems.each(lambda entry: grid_of(entry, model.tiling), entries, "Finding tissue")
+        opened, seen = np.zeros((2, len(table.entries)), bool)
+        for entry, grid in grids.items():
+            opened[entry.row], seen[entry.row] = True, model.trained_on(grid.slide)
+        fair, remarks = fair_test(Path(run), table.labels, table.table, opened, seen, keep_patients=keep_known_patients)
+        grids = {entry: grid for entry, grid in grids.items() if fair[entry.row]}
         naming = naming_for(table, outlining.background, outlining.rename, model.run.classes)
         annotated = annotate(table, grids, naming, partly=outlining.partly, scoring=True)
         _check_classes(annotated, model.run.classes)
         maps = problems.each(lambda entry: model.map(grids[entry])[0], list(grids), "Mapping")
         problems.write(work)
         mapped = [(slide, maps[slide.entry]) for slide in annotated if slide.entry in maps]
-        return _write(work, table, model, mapped, problems, groups, seed)
+        return _write(work, table, model, mapped, problems, remarks, groups, seed)
 
-    depends_on = (model.files, table.fingerprint, outlining, list(groups), seed)
-    job = Job("evaluate", depends_on, _PRODUCTS, [*model.files, *table.files])
-    return produce(output, job, make, overwrite=overwrite)
+    run_files = [*model.files, *patient_tables(Path(run))]
+    depends_on = (run_files, table.fingerprint, outlining, list(groups), keep_known_patients, seed)
+    job = Job("evaluate", depends_on, _PRODUCTS, [*run_files, *table.files])
+    return produce(output, job, make, overwrite=overwrite, pseudonyms=pseudonyms)
 
 
 def _write(
@@ -75,6 +85,7 @@ def _write(
     model: SlideModel,
     mapped: Sequence[tuple[Annotated, SlideMap]],
     problems: Problems,
+    remarks: Sequence[str],
     groups: Mapping[str, TextArray],
     seed: int,
 ) -> list[str]:
@@ -90,10 +101,10 @@ def _write(
 
     notes = [
         f"{sum(map(str.__eq__, given, found)):,} of {counted(len(mapped), 'slide')} got the given grade.",
-        *[f"The model was trained on {sum(seen):,} of these slides, so the scores flatter it."] * any(seen),
-        *problems.sentences,
+        *(remark.replace("samples", "slides") for remark in remarks),
+        *problems.sentences(work.names),
     ]
-    sections = [grades_section(grades, classes), problems_section(problems)]
+    sections = [grades_section(grades, classes), problems_section(problems, work.names)]
     report, simulated = work.staged / "report.html", model.run.simulated
     if not len(labels):
         write_json(work.staged / "metrics.json", {"slides": grades.as_json()})
@@ -103,7 +114,9 @@ def _write(
     write_json(work.staged / "metrics.json", tiles.as_json() | {"slides": grades.as_json()})
     notes.insert(0, f"The samples are tiles. Their Dice with the outlines is {decimal(tiles.dice.value)}.")
     sections.insert(0, overlap_section(tiles))
-    findings = Findings(_TITLE, labels, test=tiles.evaluation, notes=notes, sections=sections, simulated=simulated)
+    findings = Findings(
+        _TITLE, labels, test=tiles.evaluation, notes=notes, sections=sections, simulated=simulated, names=work.names
+    )
     return write_report(report, findings)
 
 

@@ -39,6 +39,7 @@ def map_slides(
     precision: str = "auto",
     jobs: int = 1,
     cluster: str | None = None,
+    pseudonyms: bool = False,
     overwrite: bool = False,
 ) -> Output:
     """Predict every tile of each slide, grade it, and rectify its outlines if it has any.
@@ -72,15 +73,18 @@ def map_slides(
         join_tile_tables(work, list(mapped))
         _write_slide_tables(work, table, mapped, model.run.classes)
         problems.write(work)
-        summary = [*_sentences(list(mapped.values())), *problems.sentences]
-        sections = [*map_sections(list(mapped.values()), model.run.classes, work.scratch), problems_section(problems)]
+        summary = [*_sentences(list(mapped.values())), *problems.sentences(work.names)]
+        sections = [
+            *map_sections(list(mapped.values()), model.run.classes, work.scratch, work.names),
+            problems_section(problems, work.names),
+        ]
         simulated = model.run.simulated
         Page("Slide maps", summary, sections, simulated=simulated).write(work.staged / "report.html")
         return summary
 
     depends_on = (model.files, table.fingerprint, outlining, least_share, precision)
     job = Job("slide map", depends_on, _PRODUCTS, [*model.files, *table.files])
-    return produce(output, job, make, overwrite=overwrite)
+    return produce(output, job, make, overwrite=overwrite, pseudonyms=pseudonyms)
 
 
 def _write_slide_tables(

@@ -1,7 +1,6 @@
 """`dubio slide train`: from slides and rough outlines to a run."""
 
 from dataclasses import asdict, replace
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -25,7 +24,16 @@ from dubio.slides.table import SlideSource, read_slide_table
 from dubio.tables import Table
 from dubio.training.fitting import Fitted, frozen_audit
 from dubio.training.settings import Settings
-from dubio.workflows.common import Folder, audit_json, described, is_simulated, model_content, write_audit
+from dubio.workflows.common import (
+    Folder,
+    audit_json,
+    described,
+    encoder_files,
+    is_simulated,
+    model_content,
+    table_name,
+    write_audit,
+)
 from dubio.workflows.slides.cohort import Cohort
 from dubio.workflows.slides.fitting import expected_seconds, fit_tiles, for_tiles
 from dubio.workflows.slides.options import SlideTraining
@@ -46,6 +54,7 @@ def train_slides(
     slide_mpp: float | None = None,
     columns: Columns | None = None,
     jobs: int = 1,
+    pseudonyms: bool = False,
     overwrite: bool = False,
     **settings: Any,
 ) -> Output:
@@ -79,8 +88,8 @@ def train_slides(
                 cohort = cohort.without(damage, problems)
 
     depends_on = (table.fingerprint, options, tuple(columns.order), model_content(chosen), folds)
-    job = Job("slide train", depends_on, (*PRODUCTS, TILES, PROBLEMS), table.files)
-    return produce(output, job, make, overwrite=overwrite)
+    job = Job("slide train", depends_on, (*PRODUCTS, TILES, PROBLEMS), [*table.files, *encoder_files(chosen.model)])
+    return produce(output, job, make, overwrite=overwrite, pseudonyms=pseudonyms)
 
 
 def _train(work: Workspace, cohort: Cohort, problems: Problems, settings: Settings, *, folds_given: bool) -> list[str]:
@@ -101,7 +110,7 @@ def _train(work: Workspace, cohort: Cohort, problems: Problems, settings: Settin
 
     simulated = is_simulated(cohort.table.table)
     provenance = {
-        "table": Path(cohort.table.table.source).name,
+        "table": work.names.show("table", table_name(cohort.table.table)),
         "simulated": simulated,
         "outlining": asdict(cohort.options.outlining),
         "slides": [tiles.parts[at].grid.slide.identity for at in np.unique(tiles.slide_of[training])],
@@ -135,11 +144,12 @@ def _train(work: Workspace, cohort: Cohort, problems: Problems, settings: Settin
             *fitted.run.decision.described(labels.classes),
             *_roughness(fitted, tiling),
             *cohort.notes,
-            *problems.sentences,
+            *problems.sentences(None),
         ],
-        sections=[*([overlap_section(shown)] if shown else []), problems_section(problems)],
+        sections=[*([overlap_section(shown)] if shown else []), problems_section(problems, work.names)],
         simulated=simulated,
         reference=settings.reference,
+        names=work.names,
     )
     return write_report(work.staged / "report.html", findings)
 

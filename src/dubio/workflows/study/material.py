@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,11 +12,12 @@ from dubio.base.arrays import BoolArray, FloatArray, IntArray
 from dubio.base.errors import InputError
 from dubio.base.seeds import generator
 from dubio.inputs import Reading, Samples
-from dubio.labels import Labels, Noise, add_noise, hold_out, read_labels
+from dubio.labels import Labels, Noise, Sheet, add_noise, hold_out, read_labels
 from dubio.labels.consensus import with_consensus
 from dubio.labels.splits import check_trainable
 from dubio.report import Block
-from dubio.workflows.common import Data, is_simulated
+from dubio.results import Inputs, Names
+from dubio.workflows.common import Data, is_simulated, table_name
 from dubio.workflows.study.design import NO_NOISE, DataSection, Study
 
 
@@ -64,18 +64,21 @@ class Material:
         Makes pictures from each method's (mapped, classes) probabilities.
     notes
         What the summary must say of the data.
+    skipped
+        Why each slide that could not be read was left out.
     """
 
     samples: Samples
     labels: Labels
     truth: FloatArray
     name: str
-    files: Sequence[Path] = ()
+    files: Inputs = ()
     simulated: bool = False
     positive: Sequence[str] = ()
     mapped: IntArray = field(default_factory=lambda: np.zeros(0, int))
-    draw_maps: Callable[[Mapping[str, FloatArray]], list[Block]] | None = None
+    draw_maps: Callable[[Mapping[str, FloatArray], Names], list[Block]] | None = None
     notes: Sequence[str] = ()
+    skipped: Sequence[str] = ()
 
     def split(self, study: Study, seed: int) -> Split:
         """The data's own test split or else one by patient, cut down to the items that the study allows."""
@@ -127,24 +130,29 @@ def _read_table(data: DataSection, size: int | None) -> Material:
     assert data.table is not None
     read = Data.read(data.table, data.features, data.columns, Reading(size, data.sample_rate))
     labels = read.sheet.labels
-    truth = labels.distributions if data.truth is None else _truth(data.truth, data, labels)
-    files = [*read.files, *filter(None, [data.truth])]
+    truth, files = labels.distributions, [*read.files]
+    if data.truth is not None:
+        trusted = read_labels(
+            data.truth, replace(data.columns, annotator=None, patient=None, split=None, weight=None, raters=())
+        )
+        truth = _truth(trusted, data, labels)
+        files.append(trusted.table)
     notes = column_warnings(read.samples, labels)
     if leaked := (labels.leaked & (labels.split == "test")).sum():
         notes.append(f"Test samples with a copy outside the test split are not scored: {leaked:,}.")
-    return Material(read.samples, labels, truth, data.table.name, files, is_simulated(read.sheet.table), notes=notes)
+    return Material(
+        read.samples, labels, truth, table_name(read.sheet.table), files, is_simulated(read.sheet.table), notes=notes
+    )
 
 
-def _truth(path: Path, data: DataSection, labels: Labels) -> FloatArray:
+def _truth(sheet: Sheet, data: DataSection, labels: Labels) -> FloatArray:
     """A second table's labels, matched by item. It names its items as the first does, and may hold only some."""
-    columns = replace(data.columns, annotator=None, patient=None, split=None, weight=None, raters=())
-    sheet = read_labels(path, columns)
     trusted = sheet.labels.with_classes(labels.classes, "the table that is trained on")
     rows = pd.Index(labels.items).get_indexer(pd.Index(trusted.items))
     for row in np.flatnonzero(rows < 0)[:1]:
         raise sheet.table.error(row, f"{trusted.items[row]} is not an item of {data.table}. Name them alike in both.")
     if len(trusted) < len(labels) and not any(name in sheet.table for name in ("item", "path")):
-        raise InputError(f"{path} has fewer rows than {data.table}. Add an item column that says which they are.")
+        raise InputError(f"{data.truth} has fewer rows than {data.table}. Add an item column that says which they are.")
     truth = np.zeros(labels.distributions.shape)
     truth[rows] = trusted.distributions
     return truth

@@ -1,6 +1,7 @@
 """A study's report, and its tables as files."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,9 @@ import numpy as np
 from dubio.base.arrays import BoolArray
 from dubio.base.errors import listing
 from dubio.base.files import write_text
+from dubio.models.hub import encoder_name
 from dubio.report import Block, Facts, Fold, Grid, Page, Row, Section, Text, counted, percent
+from dubio.results import Names
 from dubio.workflows.study.charts import noise_charts, roc_chart
 from dubio.workflows.study.design import DEFAULT_MODEL, level_name
 from dubio.workflows.study.material import Material
@@ -19,9 +22,9 @@ _OPEN_TABLES = 3
 _MOST_FAILURES_SHOWN = 50
 
 
-def write_study(folder: Path, results: Results, material: Material, positive: BoolArray) -> list[str]:
+def write_study(folder: Path, results: Results, material: Material, positive: BoolArray, names: Names) -> list[str]:
     """Write `tables.md`, `tables.tex` and `report.html`, and return the summary."""
-    study = results.study
+    study, material = results.study, replace(material, name=names.show("table", material.name))
     title = study.title or f"A study on {material.name}"
     hindsights = [found for model in study.models if (found := results.hindsight(model))]
     comparisons = [hindsight_table(results, found) for found in hindsights]
@@ -34,10 +37,11 @@ def write_study(folder: Path, results: Results, material: Material, positive: Bo
     write_text(folder / "tables.tex", "\n".join(latex))
 
     summary = [
-        *_overview(results, material),
+        *_overview(results, material, names),
         *(sentence for model in study.models for sentence in _winners(results, model)),
         *map(_hindsight, hindsights),
         *material.notes,
+        *(f"Skipped: {names.reason(reason)}" for reason in material.skipped),
     ]
     charts = [
         each
@@ -50,27 +54,27 @@ def write_study(folder: Path, results: Results, material: Material, positive: Bo
         Section("Scores", [block for groups in scores for block in _folded(groups)]),
         Section("Is auto enough?", [table.block() for table in comparisons]),
         Section("ROC curves", _roc(results, material, positive)),
-        Section("Maps", _maps(results, material)),
-        Section("Runs that failed", _failures(results)),
+        Section("Maps", _maps(results, material, names)),
+        Section("Runs that failed", _failures(results, names)),
         Section("How it was run", _account(results, material)),
     ]
     Page(title, summary, sections, simulated=material.simulated).write(folder / "report.html")
     return summary
 
 
-def _overview(results: Results, material: Material) -> list[str]:
+def _overview(results: Results, material: Material, names: Names) -> list[str]:
     study, errors = results.study, [outcome.error for outcome in results.outcomes if outcome.error]
     grid = [counted(len(study.models), "model")] * (len(study.models) > 1) + [counted(len(study.methods), "method")]
     grid += [counted(len(results.levels), "level") + " of noise"] * (len(results.levels) > 1)
     grid.append(counted(len(study.seed_list), "seed"))
     sentences = [f"{counted(len(results.outcomes), 'run')} on {material.name}: {listing(grid)}."]
     if errors:
-        reason = Counter(errors).most_common(1)[0][0]
+        reason = names.reason(Counter(errors).most_common(1)[0][0])
         sentences.append(f"{len(errors):,} of them failed; --extend tries those again. The commonest reason: {reason}")
     if study.source.truth is None:
         sentences.append("The scores are against the test labels as given: no noise was added, but some may be wrong.")
     else:
-        sentences.append(f"The scores are against the labels in {study.source.truth.name}.")
+        sentences.append(f"The scores are against the labels in {names.show('table', study.source.truth.name)}.")
     return sentences
 
 
@@ -108,7 +112,7 @@ def _hindsight(found: Hindsight) -> str:
 
 
 def _with(model: str, sentence: str) -> str:
-    return sentence if model == DEFAULT_MODEL else f"With {model}, {sentence[0].lower()}{sentence[1:]}"
+    return sentence if model == DEFAULT_MODEL else f"With {encoder_name(model)}, {sentence[0].lower()}{sentence[1:]}"
 
 
 def _folded(groups: list[list[Tabulation]]) -> list[Block]:
@@ -132,7 +136,7 @@ def _roc(results: Results, material: Material, positive: BoolArray) -> list[Bloc
     return [Row([roc_chart(results, model, level, caption) for model in results.study.models for level in levels])]
 
 
-def _maps(results: Results, material: Material) -> list[Block]:
+def _maps(results: Results, material: Material, names: Names) -> list[Block]:
     study = results.study
     maps = {
         titled(cell.method, cell.model): np.array(outcome.maps)
@@ -146,13 +150,13 @@ def _maps(results: Results, material: Material) -> list[Block]:
             f"Test slides of seed {study.seed_list[0]} ({results.levels[0].lower()}), drawn at random among those "
             "with lesions. Colour shows how probable a lesion is, and the lines are the outlines scored against."
         ),
-        *material.draw_maps(maps),
+        *material.draw_maps(maps, names),
     ]
 
 
-def _failures(results: Results) -> list[Block]:
+def _failures(results: Results, names: Names) -> list[Block]:
     rows = [
-        [titled(cell.method, cell.model), level_name(cell.noise), str(cell.seed), outcome.error]
+        [titled(cell.method, cell.model), level_name(cell.noise), str(cell.seed), names.reason(outcome.error)]
         for cell, outcome in zip(results.study.cells, results.outcomes, strict=True)
         if outcome.error
     ]
@@ -174,7 +178,7 @@ def _account(results: Results, material: Material) -> list[Block]:
         "Classes": listing(material.labels.classes, 20),
         "Items": f"{split.labels.within('train').sum():,} to train on and {len(split.scored):,} to test on",
         "Split": "the data's own" if own_split else "drawn afresh for each seed, with each patient on one side",
-        "Models": listing(study.models) + ", fine-tuned" * training.finetune,
+        "Models": listing(map(encoder_name, study.models)) + ", fine-tuned" * training.finetune,
         "Recipe": "each model's own" + (f", but {listing(chosen)}" if chosen else ""),
         "Weight of rare classes": f"frequency to the power −{training.balance:g}" if training.balance else "unchanged",
         "Calibration": "on held-out training labels" if training.calibrate else "none",

@@ -17,7 +17,7 @@ from dubio.base.version import __version__
 from dubio.metrics import positive_classes
 from dubio.report import counted, duration
 from dubio.results import Job, Output, Workspace, produce
-from dubio.workflows.common import Folder, model_content
+from dubio.workflows.common import Folder, encoder_files, model_content
 from dubio.workflows.study.design import Cell, Study
 from dubio.workflows.study.material import Material, read_material
 from dubio.workflows.study.report import write_study
@@ -43,6 +43,7 @@ def study(
     jobs: int = 1,
     cluster: str | None = None,
     device: str = "auto",
+    pseudonyms: bool = False,
     overwrite: bool = False,
 ) -> Output:
     """Train every model by every method on every noise and seed that a TOML file names, and compare them.
@@ -88,7 +89,7 @@ def study(
             raise InputError(f"Every run failed. The first: {results.outcomes[0].error}")
         work.write_table("results.csv", results.frame())
         work.write_table("summary.csv", results.summary())
-        summary = write_study(work.staged, results, material, positive)
+        summary = write_study(work.staged, results, material, positive, work.names)
         if not trial:
             return summary
         expected = duration(expected_seconds(whole, trainer, results.outcomes, preparing_seconds))
@@ -99,9 +100,10 @@ def study(
         ]
 
     depends_on = (list(names.values()), design.title, design.baseline_method, material.name, len(whole.cells))
-    job = Job("study", depends_on, PRODUCTS, [file, *material.files])
+    encoders = [path for model in design.models for path in encoder_files(model)]
+    job = Job("study", depends_on, PRODUCTS, [file, *material.files, *encoders])
     folder = Path(output) / "trial" if trial else output
-    return produce(folder, job, make, overwrite=overwrite or extend)
+    return produce(folder, job, make, overwrite=overwrite or extend, pseudonyms=pseudonyms)
 
 
 def _positive(design: Study, material: Material) -> BoolArray:

@@ -21,6 +21,7 @@ from dubio.workflows.study.material import Material
 
 # isort: split
 # These need the slides extra, which the imports above have checked for.
+from dubio.results import Names
 from dubio.slides import Tiles
 from dubio.slides.cohort import Problems
 from dubio.slides.labelling import Annotated, annotate, classes_of, naming_for, tile_labels
@@ -67,9 +68,10 @@ def read_slides(study: Study, path: Path, jobs: int) -> Material:
     tested = np.unique(unmapped.samples.slide_of[unmapped.split(study, study.seed_list[0]).scored])
     # Slides with lesions come first, and none is picked for how a method does on it.
     shown = sorted(generator(0, "maps").permutation(tested), key=lambda at: not slides[at].truth[:, 1:].any())
-    skipped = [f"Skipped: {reason}" for reason in problems.reasons.values()]
     material = _material(cohort, slides, sorted(shown[: chosen.maps]))
-    return replace(material, files=[*cohort.table.files, *files], notes=[*cohort.notes, *skipped])
+    return replace(
+        material, files=[*cohort.table.files, *files], notes=cohort.notes, skipped=[*problems.reasons.values()]
+    )
 
 
 def _exact(cohort: Cohort, path: Path, study: Study) -> tuple[Sequence[Annotated | None], list[Path]]:
@@ -114,7 +116,9 @@ def _material(cohort: Cohort, slides: Sequence[_Slide], shown: Sequence[int]) ->
     )
 
 
-def _pictures(slides: Sequence[_Slide], classes: tuple[str, ...], maps: Mapping[str, FloatArray]) -> list[Block]:
+def _pictures(
+    slides: Sequence[_Slide], classes: tuple[str, ...], maps: Mapping[str, FloatArray], names: Names
+) -> list[Block]:
     """For each slide, its outlines and then each method's map."""
     blocks: list[Block] = []
     start = 0
@@ -126,8 +130,9 @@ def _pictures(slides: Sequence[_Slide], classes: tuple[str, ...], maps: Mapping[
         )
         colours, overview = slide_colours(list(dict.fromkeys([*classes, *given, *exact]))), Canvas.of(grid)
         outlines = {"Outlines scored against": exact} | ({} if exact is given else {"Outlines as given": given})
+        shown = names.show("slide", slide.given.entry.name)
         pictures = [
-            Chart(image_uri(overview.outlined(regions, colours).pixels, _PICTURE_PIXELS), title, slide.given.entry.name)
+            Chart(image_uri(overview.outlined(regions, colours).pixels, _PICTURE_PIXELS), title, shown)
             for title, regions in outlines.items()
         ]
         for name, probabilities in maps.items():

@@ -8,6 +8,7 @@ import numpy as np
 
 from dubio.base.arrays import FloatArray
 from dubio.base.errors import listing
+from dubio.models.hub import encoder_name
 from dubio.report import Grid, Stat, counted
 from dubio.workflows.study.design import DEFAULT_MODEL
 from dubio.workflows.study.results import METRICS, Hindsight, Mean, Metric, Results
@@ -137,7 +138,7 @@ def hindsight_table(results: Results, found: Hindsight) -> Tabulation:
 
 def titled(title: str, model: str) -> str:
     """A title with the model's name, if it has one."""
-    return title if model == DEFAULT_MODEL else f"{model}: {title}"
+    return title if model == DEFAULT_MODEL else f"{encoder_name(model)}: {title}"
 
 
 def _means(title: str, methods: Sequence[str], columns: Mapping[str, tuple[Metric, FloatArray]]) -> Tabulation:
