@@ -27,6 +27,7 @@ nav:
       - methods.md
       - hardware.md
       - export.md
+      - privacy.md
   - Reference:
       - commands.md
       - python.md

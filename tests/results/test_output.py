@@ -193,26 +193,24 @@ def test_a_single_file_clears_away_its_own_partial_copy_and_no_other(tmp_path, m
     assert sorted(path.read_text() for path in tmp_path.iterdir()) == ["b.csv", "whole"]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(16))
 def test_no_sequence_of_commands_removes_a_file_that_dubio_did_not_write(seed, tmp_path, monkeypatch):
     random, mine = np.random.default_rng(seed), []
     names = [f"{folder}{name}" for folder in ("", "clips/", "clips/deep/", "maps/") for name in "abcdef"]
-    # A name that a killed command has listed and not yet filled is dubio's already.
-    claimed, finished = set(), 0
+    finished = 0
     for step in range(25):
         name = random.choice(names)
-        if random.random() < 0.25 and name not in claimed and not (tmp_path / name).exists():
+        if random.random() < 0.25 and not (tmp_path / name).exists():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text("mine")
             mine.append(tmp_path / name)
         products = random.choice(names, 3, replace=False).tolist()
         inputs = [path for name in random.choice(names, 1) if (path := tmp_path / name).exists()]
-        claimed |= set(products)
         with monkeypatch.context() as patch, suppress(InputError, KeyboardInterrupt):
             if random.random() < 0.3:
                 dying_after(random.integers(14), patch)
             fill(tmp_path, products, step % 2, inputs, overwrite=random.random() < 0.8)
-            claimed, finished = set(), finished + 1
+            finished += 1
         assert all(path.exists() for path in inputs)
         assert [path.read_text() for path in mine] == ["mine"] * len(mine)
     assert mine

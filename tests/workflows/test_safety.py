@@ -131,6 +131,7 @@ def ward(tmp_path_factory, doppler):
     table["patient"] = [f"Smith{at % 10}" for at in range(len(table))]
     votes = pd.concat([table.assign(annotator=f"Dr Smith{at}") for at in range(3)])
     votes.to_csv(folder / "Smith.csv", index=False)
+    np.save(folder / "probs.npy", np.random.default_rng(0).dirichlet([1, 1], len(table)))
 
     shutil.copy(next((doppler / "s/recordings").iterdir()), folder / "Ward/Smith.wav")
     (folder / "Ward/Smith2.wav").touch()
@@ -155,8 +156,11 @@ def ward(tmp_path_factory, doppler):
 
 SLIDE_TRAINING = "--tile 48 --background healthy --model Ward/encoder --method ce --folds 0 --tiles-per-slide 12"
 REPORTS = {
-    "images": ["train Smith.csv --model Ward/encoder --folds 2 --by patient", "evaluate {} Smith.csv --by patient"],
-    "audit": ["audit Smith.csv --model Ward/encoder --folds 2"],
+    "images": [
+        "train Smith.csv --model Ward/encoder --folds 2 --method ce --by patient",
+        "evaluate {} Smith.csv --by patient",
+    ],
+    "audit": ["audit Smith.csv --probs probs.npy"],
     "consensus": ["consensus Smith.csv"],
     "doppler": ["doppler detect Smith-recordings.csv"],
     "slides": [

@@ -21,6 +21,7 @@ from dubio.tables import Table
 MAX_VALUES = 2**25
 
 _BATCH_VALUES = 2**22
+_MOST_UPSAMPLING = 1000
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,8 @@ def read_signals(
                 row,
                 f"{paths[row]} is at {own_rate:g} Hz, but the rate of {others} is unknown. Train with --sample-rate.",
             )
+        if rate and own_rate and rate / own_rate > min(_MOST_UPSAMPLING, MAX_VALUES / signal.size):
+            raise table.error(row, f"{paths[row]} would be too large at {rate:g} Hz, the rate of {others}.")
         signals.append(_resampled(signal, rate / own_rate) if rate and own_rate and rate != own_rate else signal)
     length = int(np.percentile([signal.shape[1] for signal in signals], 80, method="higher"))
     return Signals(paths, signals, like or SignalPreprocessing(channels, length, rate))

@@ -77,8 +77,8 @@ class Head(Network):
         self.register_buffer("penalties", torch.tensor(penalties, dtype=torch.float32), persistent=False)
         width = len(scales)
         # Members start alike, so that one's result does not depend on which others train beside it.
-        start = torch.randn(hidden, width) / width**0.5 if hidden else torch.zeros(classes, width)
-        self.weight = nn.Parameter(start.repeat(self.members, 1, 1))
+        start = torch.empty(hidden, width).normal_().div_(width**0.5) if hidden else torch.zeros(classes, width)
+        self.weight = nn.Parameter(torch.empty(self.members, *start.shape).copy_(start))
         self.bias = nn.Parameter(torch.zeros(self.members, len(start), 1))
         if hidden:
             self.output_weight = nn.Parameter(torch.zeros(self.members, classes, hidden))

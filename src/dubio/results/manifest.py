@@ -37,6 +37,12 @@ def files_under(folder: Path, names: Iterable[str]) -> Iterator[str]:
             yield name
 
 
+def stamp(folder: Path, name: str) -> str:
+    """What an unfinished manifest knows a file by. It lists some that are not there, whose names the user may take."""
+    status = (folder / name).stat()
+    return f"{name} {status.st_size} {status.st_mtime_ns}"
+
+
 @dataclass(frozen=True)
 class OwnFiles:
     """The files in a folder that dubio wrote. They are found there, so no manifest can name one outside it.
@@ -63,6 +69,9 @@ class OwnFiles:
         top = frozenset(path.name for path in folder.iterdir()).intersection(manifest.get("files", ()))
         found = frozenset(files_under(folder, top))
         listed = found.intersection(manifest.get("contents", top))
+        if "stamps" in manifest:
+            stamps = set(manifest["stamps"])
+            listed = frozenset(name for name in listed if stamp(folder, name) in stamps)
         return cls(folder, top, listed, listed if "contents" in manifest else found)
 
     def check_free(self, names: Iterable[str], *, or_folders: bool = False) -> None:

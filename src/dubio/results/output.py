@@ -18,7 +18,7 @@ from dubio.base.files import read_json, remove_partial, write_json, write_text
 from dubio.base.progress import say
 from dubio.base.version import __version__
 from dubio.results.inputs import Inputs, input_among
-from dubio.results.manifest import MANIFEST, MANIFEST_FORMAT, OwnFiles, files_under, read_manifest
+from dubio.results.manifest import MANIFEST, MANIFEST_FORMAT, OwnFiles, files_under, read_manifest, stamp
 from dubio.results.names import KEY, Names
 from dubio.tables import to_csv
 
@@ -184,15 +184,17 @@ def _publish(work: Workspace, own: OwnFiles, manifest: dict[str, Any]) -> None:
     folder, unfinished = work.folder, work.folder / _UNFINISHED
     waiting = [name for name in manifest["files"] if (work.staged / name).exists()]
     arriving = set(files_under(work.staged, waiting))
-    own.check_free(arriving)
+    own.check_free(manifest["contents"])
     own.check_free(waiting, or_folders=True)
     # Another job's record would vouch for files that are about to be replaced.
     for record in list(unfinished.glob(f"*/{_MADE}")):
         if record.parent != work.staged.parent:
             record.parent.rename(unfinished / uuid.uuid4().hex)
-    both = {"files": sorted({*own.top, *waiting}), "contents": sorted(own.removable | arriving)}
+    earlier = own.removable | (own.replaceable & arriving)
+    stamps = [*(stamp(folder, name) for name in earlier), *(stamp(work.staged, name) for name in arriving)]
+    both = {"files": sorted({*own.top, *waiting}), "contents": sorted(earlier | arriving), "stamps": stamps}
     write_json(folder / MANIFEST, manifest | both | {"finished": False})
-    own.remove((own.removable - set(manifest["contents"])) | (own.replaceable & arriving))
+    own.remove(earlier - (set(manifest["contents"]) - arriving))
     for name in waiting:
         _move(work.staged / name, folder / name)
     # In one step, since a rerun would trust whatever was left of the workspace.

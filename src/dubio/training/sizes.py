@@ -17,7 +17,10 @@ _MOST_ARGUMENTS = 50_000
 # The first layer of a ResNet on the largest image.
 _MOST_ACTIVATIONS = 2**28
 _MOST_EMPTY_SIDE = 1024
-_CALLS_A_TENSOR = 1000
+# No architecture of timm that was tried makes over 25 calls for each of its tensors.
+_CALLS_A_TENSOR = 200
+# These change no shape, and on the meta device cost seconds of torch's imports.
+_FILLS = {"normal_", "uniform_", "kaiming_uniform_", "fill_", "zero_", "div_", "copy_"}
 
 
 def check_sizes(
@@ -80,6 +83,8 @@ class _Budget(TorchFunctionMode):
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         self.calls -= 1
+        if getattr(func, "__name__", "") in _FILLS:
+            return args[0] if args else kwargs["tensor"]
         result = func(*args, **(kwargs or {}))
         if self.calls < 0 or (isinstance(result, Tensor) and _size(result) > self.values):
             raise ValueError("it describes a larger model than the weights hold")

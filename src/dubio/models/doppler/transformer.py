@@ -22,7 +22,7 @@ class _Encoder(nn.Module):
 
     def __init__(self, classes: int, width: int, layers: int, heads: int, dropout: float) -> None:
         super().__init__()
-        self.token = nn.Parameter(torch.randn(width) / math.sqrt(width))
+        self.token = nn.Parameter(torch.empty(width).normal_().div_(math.sqrt(width)))
         self.layers = nn.ModuleList(Layer(width, heads, 64, dropout, batch_first=True) for _ in range(layers))
         self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 10), nn.LayerNorm(10), nn.Linear(10, classes))
 
