@@ -112,7 +112,7 @@ def test_duplicates_and_a_patient_with_many_wrong_labels_are_named(tmp_path):
     duplicates = [Duplicates(np.array([11, 13]), labels_differ=True, cross_split=False)]
     audit = Audit(labels, predictions, audit.posterior, doubt, duplicates=duplicates)
     opening, page = written(tmp_path, Findings("Title", labels, audit=audit))
-    assert "falls on patient 7. Copies carry different labels in 1 group." in opening
+    assert "falls on 1 patient, whom the report lists. Copies carry different labels in 1 group." in opening
     assert "11 and 13" in page
     assert "Patients who stand out" in page
 

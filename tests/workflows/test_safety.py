@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -201,3 +202,19 @@ def test_a_runs_manifest_does_not_name_the_patient_who_stands_out(tmp_path):
     assert "doubt falls on 1 patient" in " ".join(output.summary)
     assert "Smith0" in (tmp_path / "report.html").read_text()
     assert "Smith" not in (tmp_path / "manifest.json").read_text()
+
+
+def test_other_slides_of_a_patient_that_a_run_trained_on_are_no_test(ward, tmp_path, monkeypatch):
+    monkeypatch.chdir(ward)
+    assert run(f"slide train Ward/Smith.csv {SLIDE_TRAINING} -o {tmp_path / 'run'}")[0] == 0
+    table = pd.read_csv("Ward/Smith.csv")[:3].drop(columns=["split", "outlines"])
+    assert dubio.evaluate(tmp_path / "run", table, tmp_path / "fair").metrics["slides"]["samples"] == 1
+    with pytest.raises(InputError, match="row 2: the model trained on patient Smith0"):
+        dubio.evaluate(tmp_path / "run", table.assign(patient="Smith0"), tmp_path / "unfair")
+
+
+def test_a_runs_sample_rate_cannot_ask_for_any_amount_of_memory(doppler, tmp_path):
+    model = dubio.Run.load(doppler / "model")
+    replace(model, preprocessing={**model.preprocessing, "sample_rate": 1e13}).save(tmp_path)
+    with pytest.raises(InputError, match="would be too large"):
+        dubio.predict(tmp_path, doppler / "e/mine.csv")

@@ -130,7 +130,7 @@ def test_images_are_encoded_once_and_again_only_when_changed(tmp_path, monkeypat
     monkeypatch.setattr(Encoder, "forward", lambda self, x: encoded.extend(x) or forward(self, x))
     rows = dubio.predict(run, pictures)
     # The changed image also checks the faster form of the encoder, and a blank one measures its width.
-    assert len({image.numpy().tobytes() for image in encoded if image.any()}) == 1
+    assert len({image.numpy().tobytes() for image in encoded if not image.is_meta and image.any()}) == 1
     assert rows["predicted"].tolist() == ["light"] + ["dark"] * 19 + ["light"] * 20
 
 

@@ -55,7 +55,7 @@ def _check_numbers(stored: Mapping[str, Any]) -> None:
     for name, number, most in limits:
         if not 1 <= operator.index(number) <= most:
             raise ValueError(f"{name} must be from 1 to {most:,}")
-    if any(options[name] != form[name] for name in ("length", "channels") if name in options):
+    if options.get("length") != form.get("length"):
         raise ValueError("the network is for other signals")
 
 

@@ -24,7 +24,7 @@ from dubio.inputs.features import (
     table_features,
 )
 from dubio.inputs.selection import OWN
-from dubio.labels import Columns, Labels, LabelSource, Sheet, read_labels
+from dubio.labels import Columns, Labels, LabelSource, Sheet, hold_out, read_labels
 from dubio.labels.answers import class_columns
 from dubio.labels.copies import COPY_GROUP
 from dubio.labels.splits import check_trainable, divisible
@@ -37,6 +37,8 @@ from dubio.training.settings import Settings
 from dubio.workflows.copies import copies_file, with_copies
 
 Folder = str | os.PathLike[str]
+
+TEST_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -163,6 +165,12 @@ def groups_by(table: Table, columns: Sequence[str]) -> dict[str, TextArray]:
 def is_simulated(table: Table) -> bool:
     """Whether the table says that any of its samples were simulated."""
     return bool(table.truths("simulated").any())
+
+
+def split_for_training(labels: Labels, seed: int) -> Labels:
+    """The labels with a test split, unless the table has a split of its own."""
+    check_trainable(labels)
+    return hold_out(labels, "test", TEST_SHARE, seed) if labels.split is None else labels
 
 
 def with_split(sheet: Sheet, labels: Labels) -> Sheet:

@@ -15,8 +15,16 @@ from dubio.metrics import rater_agreement
 from dubio.report import write_votes_report
 from dubio.results import Job, Output, Workspace, produce
 from dubio.training.settings import Settings
-from dubio.workflows.common import Data, Folder, inputs_of, is_simulated, sheet_content, table_name, with_split
-from dubio.workflows.train import split_for_training
+from dubio.workflows.common import (
+    Data,
+    Folder,
+    inputs_of,
+    is_simulated,
+    sheet_content,
+    split_for_training,
+    table_name,
+    with_split,
+)
 
 _PRODUCTS = ("consensus.csv", "annotators.csv", "metrics.json", "report.html")
 # The model learns from the consensus, and the consensus from the model.

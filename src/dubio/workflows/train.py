@@ -11,9 +11,9 @@ from dubio.audit.leakage import column_warnings
 from dubio.base.arrays import BoolArray, TextArray
 from dubio.base.files import write_json
 from dubio.inputs import ArraySource, Reading
-from dubio.labels import Columns, Labels, LabelSource, hold_out
+from dubio.labels import Columns, Labels, LabelSource
 from dubio.labels.consensus import with_consensus
-from dubio.labels.splits import check_trainable, divisible
+from dubio.labels.splits import divisible
 from dubio.metrics import Evaluation, evaluate
 from dubio.report import Findings, write_report
 from dubio.results import Output, Predictions, Workspace
@@ -27,6 +27,7 @@ from dubio.workflows.common import (
     groups_by,
     is_simulated,
     model_content,
+    split_for_training,
     table_name,
     with_split,
     write_audit,
@@ -37,7 +38,6 @@ from dubio.workflows.together import produce_together
 if TYPE_CHECKING:
     from dubio.training.fitting import Fitted
 
-TEST_SHARE = 0.2
 PRODUCTS = ("model.safetensors", "run.json", "metrics.json", "audit.csv", "report.html")
 _ONE_PATIENT = (
     "All the training samples are one patient's, or joined by copies, so there is no cross-validation and no audit."
@@ -102,12 +102,6 @@ def train(
         overwrite=overwrite,
         pseudonyms=pseudonyms,
     )
-
-
-def split_for_training(labels: Labels, seed: int) -> Labels:
-    """The labels with a test split, unless the table has a split of its own."""
-    check_trainable(labels)
-    return hold_out(labels, "test", TEST_SHARE, seed) if labels.split is None else labels
 
 
 def _write(

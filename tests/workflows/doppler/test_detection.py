@@ -17,6 +17,7 @@ from dubio.cli import app
 from dubio.doppler import analysis
 from dubio.doppler.batch import Batch
 from dubio.doppler.report import write_report
+from dubio.results import Names
 from dubio.tables import to_csv
 from dubio.workflows.doppler.detection import Detection, detect_emboli
 from tests.doppler.planting import blood, plant, save
@@ -137,7 +138,7 @@ def test_the_counts_and_the_report_can_be_made_again_from_the_tables(output):
     hits = batch.hits.assign(reviewed=np.where(batch.hits["time_s"] < 5, "solid", ""))
     reviewed = replace(batch, hits=hits, reviewed_classes=("gas", "solid"))
     assert reviewed.counted()["reviewed_solid"].dropna().tolist() == [1, 1]
-    summary = write_report(output.folder / "reviewed.html", reviewed)
+    summary = write_report(output.folder / "reviewed.html", reviewed, Names())
     assert summary[0] == output.summary[0]
     assert f"2 of {len(hits)} events: 0 gas and 2 solid" in summary[1]
 

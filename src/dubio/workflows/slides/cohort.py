@@ -22,8 +22,8 @@ from dubio.slides.sampling import balanced_sample
 from dubio.slides.scoring import given_grade
 from dubio.slides.table import SlideTable
 from dubio.slides.tiles import Part
+from dubio.workflows.common import TEST_SHARE
 from dubio.workflows.slides.options import SlideTraining
-from dubio.workflows.train import TEST_SHARE
 
 
 @dataclass(frozen=True, eq=False)

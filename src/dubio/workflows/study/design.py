@@ -9,7 +9,7 @@ from pathlib import Path
 from dubio.base.errors import InputError, choose, listing
 from dubio.labels import Columns, Noise
 from dubio.training.settings import Settings
-from dubio.workflows.train import TEST_SHARE
+from dubio.workflows.common import TEST_SHARE
 
 MAX_RUNS = 100_000
 DEFAULT_MODEL = "default"
