@@ -14,8 +14,8 @@ _SURE_SHARE = 1 / 4
 _UNTRUSTED, _TRUSTED = 0.55, 0.75
 _BEYOND_LUCK = 3.0
 # The disagreement on the surest samples, as a share of that on all. Classes that merely overlap stay under the first
-# value, and labels that are more often wrong than the network is pass the second.
-_NO_FLOOR, _CLEAR_FLOOR = 0.15, 0.5
+# value, and the crowd's labels of CIFAR-10N, of which 9% are wrong, reach the second.
+_NO_FLOOR, _CLEAR_FLOOR = 0.1, 0.3
 _DISCOUNT = 4.0
 
 
