@@ -34,6 +34,7 @@ nav:
       - formulas.md
       - limits.md
   - Benchmarks:
+      - benchmarks/clinical.md
       - benchmarks/training.md
       - benchmarks/audit.md
       - benchmarks/copies.md

@@ -15,8 +15,8 @@ from dubio.base.arrays import BoolArray, FloatArray, IntArray
 from dubio.base.seeds import generator
 from dubio.labels import Labels, normalised
 
-# The prior: two to one that no label is wrong, and else a rate whose logarithm follows Student's t. Only one rate in
-# ten is under 5%, because a floor that low is just as often a rare disease without warning signs.
+# The prior: two to one that no label is wrong, and else a rate whose logarithm follows Student's t. Few of its rates
+# are under 5%, because a floor that low is just as often a rare disease without warning signs.
 _CLEAN, _MEDIAN_RATE, _RATE_SPREAD, _RATE_FREEDOM = 2 / 3, 0.2, 0.55, 2
 _RATES = np.array([0.002, 0.005, 0.01, 0.02, 0.04, 0.07, 0.1, 0.14, 0.18, 0.23, 0.29, 0.35, 0.42, 0.49, 0.58, 0.68])
 _REFINEMENTS = 2

@@ -92,7 +92,7 @@ def _most_doubtful(findings: Findings, audit: Audit) -> Block:
     previews = [] if findings.samples is None else [findings.samples.preview(int(row)) for row in rows]
     if not any(previews):
         cells = [[item, *verdict.values()] for item, verdict in zip(items, verdicts, strict=True)]
-        return Grid(["Sample", "Given", "Suggested", "Doubt"], cells, title, caption, text_columns=3)
+        return Grid(["Sample", *verdicts[0]], cells, title, caption, text_columns=3)
     cards = [
         Card(item, verdict, preview_uri(preview) if preview else "")
         for item, verdict, preview in zip(items, verdicts, previews, strict=True)
@@ -101,11 +101,13 @@ def _most_doubtful(findings: Findings, audit: Audit) -> Block:
 
 
 def _verdicts(audit: Audit, shown: IntArray) -> list[dict[str, str]]:
-    classes, flagged, suggested = audit.labels.classes, audit.flagged, audit.suggested
+    """With no flag there is nothing to suggest, so the model's own answer is shown."""
+    classes, flagged = audit.labels.classes, audit.flagged
+    heading, others = ("Suggested", audit.suggested) if flagged.any() else ("Model", audit.predictions.predicted)
     return [
         {
             "Given": classes[audit.labels.given[at]],
-            "Suggested": classes[suggested[at]] if flagged[at] else "no change",
+            heading: classes[others[at]] if flagged[at] or not flagged.any() else "no change",
             "Doubt": chance(audit.error_probability[at])
             + (", ambiguous" if audit.ambiguous is not None and audit.ambiguous[at] else ""),
         }

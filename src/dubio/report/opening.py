@@ -58,10 +58,11 @@ def _how_good(evaluation: Evaluation, *, tested: bool) -> str:
     samples = counted(scores.samples, "test sample" if tested else "held-out sample")
     whom = f"{samples} from {counted(scores.patients, 'patient')}" if evaluation.by_patient else samples
     commonest = max(each.count for each in scores.classes.values()) / scores.samples
-    mcc = scores.overall["mcc"].value
+    others = {"MCC": scores.overall["mcc"].value, "AUC": scores.overall["auc"].value}
+    known = " and ".join(f"an {name} of {decimal(value)}" for name, value in others.items() if math.isfinite(value))
     return (
         f"On {whom}, the model agrees with "
-        f"{phrase(scores.overall['accuracy'])} of the labels{f', with an MCC of {decimal(mcc)}' * math.isfinite(mcc)}. "
+        f"{phrase(scores.overall['accuracy'])} of the labels{f', with {known}' if known else ''}. "
         f"Always naming the commonest class would score {percent(commonest)}."
     )
 
@@ -72,7 +73,8 @@ def _limits(evaluation: Evaluation) -> list[str]:
     if _near_chance(evaluation):
         limits.append("The model cannot be shown to do better than chance.")
     elif missed := [name for name, each in scores.classes.items() if each.sensitivity.high < _WEAK_SENSITIVITY]:
-        limits.append(f"The model misses most of the samples labelled {listing(missed, 4)}.")
+        advice = "" if evaluation.merged else " To find more of a class, train with --positive and --sensitivity."
+        limits.append(f"The model misses most of the samples labelled {listing(missed, 4)}.{advice}")
     if absent := [name for name, each in scores.classes.items() if not each.count]:
         limits.append(f"None of the scored samples is labelled {listing(absent, 4)}.")
     if evaluation.by_patient and scores.patients < _FEW_PATIENTS:
