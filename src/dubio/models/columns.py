@@ -61,6 +61,8 @@ class ColumnEncoder(nn.Module):
         ranked = np.flatnonzero(((filled > filled.min(axis=0)) & (filled < filled.max(axis=0))).any(axis=0))
         indicated = [(at, np.nan) for at in np.flatnonzero(gaps.sum(axis=0) >= _FEWEST_ROWS)]
         indicated += [(at, category) for at in np.flatnonzero(is_text) for category in _common(values[:, at])]
+        if not len(numeric) and not indicated:
+            indicated = [(np.intp(0), np.nan)]  # No model takes an input of no width.
 
         encoder = cls(len(numeric), len(indicated), len(ranked))
         curves = np.array([_normal_scores(filled[:, at]) for at in ranked]).reshape(-1, 2, _KNOTS)

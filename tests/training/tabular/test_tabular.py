@@ -107,6 +107,10 @@ def test_a_table_with_next_to_nothing_to_learn_still_trains(values, given):
     assert not fitted.audit.flagged.any()
 
 
+def test_a_table_with_only_rare_categories_still_trains():
+    assert not dubio.find_label_errors(pd.DataFrame({"ward": list("abab")}), [0, 1, 1, 0])["flagged"].any()
+
+
 def test_trees_are_not_trained_by_another_method():
     with pytest.raises(dubio.InputError, match="Trees are not trained with the method jsd"):
         dubio.Classifier("jsd", "trees").fit(np.eye(4), [0, 0, 1, 1])
