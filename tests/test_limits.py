@@ -39,12 +39,11 @@ def test_a_workbook_counts_as_it_would_unpack(tmp_path, monkeypatch):
         read_labels(path)
 
 
-def test_a_stray_cell_far_from_a_workbooks_table_is_named_unless_it_is_empty_or_on_another_sheet(tmp_path):
+def test_a_stray_cell_far_from_a_workbooks_table_is_named_unless_it_is_empty(tmp_path):
     sheet = openpyxl.Workbook().active
     for row in ("label", "a", "b"):
         sheet.append([row])
     sheet["XFD1048576"].number_format = "0%"
-    sheet.parent.create_sheet("notes")["XFD1048576"] = "never read"
     sheet.parent.save(path := tmp_path / "table.xlsx")
     assert read_labels(path).labels.classes == ("a", "b")
     sheet["XFD2"] = sheet["A1048576"] = "x"

@@ -22,7 +22,7 @@ def preprocessing(**columns):
         ("Sample code number", ROWS // 2 * 977, "an identifier that repeats"),
         ("record_no", ["17b", *ROWS[1:] * 977], "an identifier"),
         ("visitID", ROWS * 977, "an identifier"),
-        ("MRN", [f"secret-{row // 10}" for row in ROWS], "an identifier that repeats"),
+        ("SSN", [f"secret-{row // 10}" for row in ROWS], "an identifier that repeats"),
         ("x", [f"secret note number {row}" if row < 9 else "none" for row in ROWS], "free text"),
         ("x", "NA", "empty"),
         ("x", "secret", "the same in every row"),
@@ -59,6 +59,12 @@ def test_one_patients_many_values_are_no_identifiers():
 )
 def test_an_ordinary_column_stays(name, cells):
     assert preprocessing(**{name: cells}).names == ("age", name)
+
+
+@pytest.mark.parametrize("names", [("n_nodes", "n_children"), ("p_value", "p_wave"), ("N stage", "P axis")])
+def test_columns_that_only_start_like_scores_or_votes_are_features(names):
+    columns = {name: (SHUFFLED + at) % (5 + at) for at, name in enumerate(names)}
+    assert preprocessing(**columns).names == ("age", *columns)
 
 
 def test_common_names_are_dubios_only_in_its_outputs():

@@ -1,3 +1,5 @@
+from itertools import permutations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,6 +38,64 @@ def test_body_weight_is_no_label_weight_unless_named_as_one(tmp_path):
     text = "label,weight a,70 b,80"
     assert read(tmp_path, text).labels.weights.tolist() == [1, 1]
     assert read(tmp_path, text, weight="weight").labels.weights.tolist() == [70, 80]
+
+
+def test_the_summary_names_the_column_for_each_role(tmp_path):
+    sheet = read(tmp_path, "item,Grade,PatientName,MRN,Weight x,a,Kim,1,70 y,b,Kim,2,80", label="grade")
+    assert sheet.notes == ["Columns read: item; label from Grade; patient from MRN."]
+    assert read(tmp_path, "p_a,p_b 1,0").notes == ["Columns read: scores from p_a and p_b; none names patients."]
+
+
+@pytest.mark.parametrize("gap", ["NA", "#N/A", "NaN", "NULL", "n/a", "?", "-"])
+def test_a_word_for_a_gap_is_no_label_unless_it_is_listed_as_a_class(tmp_path, gap):
+    sheet = read(tmp_path, text := f"item,label,patient 1,mild,{gap} 2,{gap},{gap} 3,None,{gap}")
+    assert (sheet.labels.classes, sheet.labels.given.tolist()) == (("None", "mild"), [1, -1, 0])
+    assert sheet.labels.patients is None
+    assert f"Read as no label: {gap!r}" in sheet.notes[-1]
+    assert read(tmp_path, text, order=["None", gap, "mild"]).labels.given.tolist() == [2, 1, 0]
+    assert read(tmp_path, f"A,B x,{gap} {gap},{gap} y,y", raters=["A", "B"]).labels.given.tolist() == [0, -1, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "classes"),
+    [
+        ("label - + ++", ("+", "++", "-")),
+        ("label,p_NA,p_b NA,1,0 b,0,1", ("NA", "b")),
+        ("given,error_probability,label NA,0,NA b,0,b", ("NA", "b")),
+    ],
+)
+def test_a_table_may_itself_show_that_such_a_word_is_a_class(tmp_path, text, classes):
+    assert read(tmp_path, text).labels.classes == classes
+
+
+def test_a_row_without_a_case_stands_alone(tmp_path):
+    sheet = read(tmp_path, "label,case.id a,7 b, a,7 b,NA")
+    assert sheet.labels.groups.tolist() == [0, 1, 0, 2]
+    assert read_labels(sheet.table.carried(tmp_path)).labels.groups.tolist() == [0, 1, 0, 2]
+
+
+@pytest.mark.parametrize("order", list(permutations(["label", "predicted", "p_gas", "p_solid"]))[::5])
+def test_an_experts_scores_count_beside_a_predicted_column_in_any_order(order):
+    table = pd.DataFrame({"label": ["gas", "solid"], "predicted": "gas", "p_gas": [0.7, 0.2], "p_solid": [0.3, 0.8]})
+    np.testing.assert_allclose(read_labels(table[list(order)]).labels.distributions, [[0.7, 0.3], [0.2, 0.8]])
+
+
+def test_an_ordinary_column_among_scores_is_no_class(tmp_path):
+    assert read(tmp_path, "label,p_a,p_b,p_value a,0.7,0.3,0.2 b,0,1,0.01").labels.classes == ("a", "b")
+    assert read(tmp_path, "label,p_a,p_b,p_c a,0.7,0.1,0.2 b,0,1,0").labels.classes == ("a", "b", "c")
+
+
+@pytest.mark.parametrize("mask", ["x_mask.png", "x_mask_1.png", "x-Seg.tif", "mask_x.png", "masks/x.png"])
+def test_masks_in_class_folders_are_left_out_and_named(tmp_path, mask):
+    for name in ["NA/x.png", f"NA/{mask}", "mask/x.png", "mask/y_gt.png"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    sheet = read_labels(tmp_path)
+    assert (sheet.labels.items.tolist(), sheet.labels.classes) == (
+        ["NA/x.png", "mask/x.png", "mask/y_gt.png"],
+        ("NA", "mask"),
+    )
+    assert sheet.notes[-1].startswith("Left out as masks: 1 of the files, named ")
 
 
 def test_votes_remember_who_gave_them(tmp_path):
@@ -95,7 +155,15 @@ def test_folders_name_classes_and_splits(tmp_path, split):
         ("item,diagnosis x,a", {}, "holds no labels"),
         ("item,label x,a", {"label": "grade"}, "no column 'grade'. It has item and label"),
         ("label a b", {"order": ["a"]}, "names b, which --order leaves out"),
-        ("label,n_slices,n_lesions a,30,2", {}, "Rename the p_ or n_ columns"),
+        ("label,p_benign,p_cancer 0,0.9,0.1 1,0.3,0.7", {}, "its labels name none of those classes"),
+        ("label,n_a,n_b,n_nodes a,2,0,9 b,0,3,1", {}, "row 2: n_nodes is the highest"),
+        ("label,predicted,p_a,p_b a,a,0.7,0.3 b,b,0.2,0.8", {}, "a model's scores or an expert's"),
+        ("label a NA a", {}, "row 3: 'NA' could be a class, or mean no label.*--order.*--abstain"),
+        ("label AF SB NA", {}, "row 4: 'NA' could be a class"),
+        ("label tumour normal NAT", {}, "row 4: 'NAT' could be a class"),
+        ("label,patient a,1 b,NA a,NA", {}, "row 3: patient is empty, or NA"),
+        ("label,MRN a,1 b,#N/A", {}, "row 3: MRN is empty, or NA"),
+        ("item,label x,a NA,b NA,a", {}, "row 3: item is NA"),
         ("label " + " ".join(map(str, range(1001))), {}, "1,001 classes"),
     ],
 )
@@ -104,7 +172,24 @@ def test_faults_name_the_row_and_the_cause(tmp_path, text, columns, message):
         read(tmp_path, text, **columns)
 
 
-@pytest.mark.parametrize("header", ["Patient ID", "patient_id", "PatientNo.", "subject", "Case number"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Patient ID",
+        "patient_id",
+        "PatientNo.",
+        "subject",
+        "Case number",
+        "MRN",
+        "Patients",
+        "Patient Name",
+        "Patient #",
+        "patient.id",
+        "Patient's name",
+        "Medical Record Number",
+        "USUBJID",
+    ],
+)
 def test_patients_are_known_under_their_usual_names(header):
     table = pd.DataFrame({"case": ["x", "y"], header: ["007", "8"], "label": ["a", "b"]})
     assert read_labels(table).labels.patients.tolist() == ["007", "8"]

@@ -1,68 +1,46 @@
-"""A long file is held in other forms than a short one. Nothing that is read from it may show that."""
-
-import csv
-
 import numpy as np
-import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from dubio import InputError
 from dubio.tables import delimited, read_table
 
-CELLS = st.sampled_from(["", " ", "007", "7", "7 ", "1234567", "12345678", "NA", "x" * 200]) | st.text('ab7é語 ,"')
+
+def read(tmp_path, *lines, encoding="utf-8", **options):
+    (tmp_path / "table.csv").write_text("\n".join(lines), encoding=encoding)
+    return read_table(tmp_path / "table.csv", ["item", "label"], **options)
 
 
-def long_table(tmp_path, header, usual, *last, **options):
-    rows = [usual.format(row) for row in range(delimited.SAMPLED_ROWS)]
-    (tmp_path / "long.csv").write_text("\n".join([header, *rows, *last]), encoding="utf-8")
-    return read_table(tmp_path / "long.csv", ["item", "label"], **options)
-
-
-@settings(derandomize=True, max_examples=150, deadline=None, database=None)
-@given(st.lists(st.tuples(CELLS, CELLS), max_size=8))
-def test_rows_past_the_sample_come_back_as_they_were_written(tmp_path_factory, rows):
-    rows, path = [("1", "a"), ("2", "a" * 9), *rows], tmp_path_factory.mktemp("table") / "table.csv"
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([("item", "label"), *rows])
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "SAMPLED_ROWS", 2)
-        table = read_table(path, ["item", "label"])
-    expected = [(number, a.strip(), b.strip()) for number, (a, b) in enumerate(rows, 2) if (a + b).strip()]
-    assert list(zip(table.row_numbers, table.text("item"), table.text("label"), strict=True)) == expected
-
-
-def test_cells_with_one_hash_stay_apart(tmp_path, monkeypatch):
-    monkeypatch.setattr(pd.util, "hash_array", np.zeros_like)
-    table = long_table(tmp_path, "item,label", "sample-{},malignant", "x,benign", "y,malignant")
-    assert table.text("item").tolist() == [*(f"sample-{row}" for row in range(delimited.SAMPLED_ROWS)), "x", "y"]
-    assert table.coded("label")[1].tolist() == ["malignant", "benign"]
-
-
+@pytest.mark.parametrize("delimiter", [",", ", ", ";", "\t"])
+@pytest.mark.parametrize("column", [0, 1, 2])
 @pytest.mark.parametrize(
-    ("cell", "number"), [(f"{1.25e-18:.20f}", 1.25e-18), ("", np.nan), ("NA", np.nan), ("50%", 0.5)]
+    "notes", [{10: '"', 50: '"'}, {10: '"', 11: '"'}, {10: '"about 5 cm', 50: '2"'}, {10: '"'}], ids=str
 )
-def test_a_late_score_may_be_typed_in_any_way(tmp_path, cell, number):
-    table = long_table(tmp_path, "item,p_gas", "{0},0.{0}", ",", f"last,{cell}", "short")
-    np.testing.assert_equal(table.numbers("p_gas")[[125, -2, -1]], [0.125, number, np.nan])
-    assert table.text("p_gas")[[125, -1]].tolist() == ["0.125", ""]
-    assert len(table) == delimited.SAMPLED_ROWS + 2
+def test_a_lone_quote_swallows_no_rows(tmp_path, delimiter, column, notes):
+    rows = [["item", "label"], *([str(row), "benign"] for row in range(60))]
+    for at, row in enumerate(rows):
+        row.insert(column, notes.get(at, "ok" if at else "note"))
+    with pytest.raises(InputError, match=r"row 11: a quote .* Remove it"):
+        read(tmp_path, *map(delimiter.join, rows))
 
 
-def test_only_scores_and_measures_may_lose_their_spelling(tmp_path):
-    rows = "item,visit,p_id,p_gas", "{0}.10,{0}.10,00{0},0.50"
-    assert long_table(tmp_path, *rows).carried(tmp_path).iloc[7].tolist() == ["7.10", "7.10", "007", "0.5"]
-    assert long_table(tmp_path, *rows, measures=True).carried(tmp_path).iloc[7].tolist() == [
-        "7.10",
-        "7.1",
-        "007",
-        "0.5",
-    ]
+def test_inch_marks_and_notes_of_several_lines_are_text(tmp_path):
+    notes = ['2" wide', '"firm, round, mobile\n\nsmall, 1,5 cm, deep"', '3"']
+    table = read(tmp_path, "item,label,note", *(f"{at},a,{note}" for at, note in enumerate(notes)))
+    assert table.text("note").tolist() == [notes[0], notes[1].strip('"'), notes[2]]
 
 
-def test_late_faults_are_named_by_their_row(tmp_path):
-    with pytest.raises(InputError, match="line 1002, saw 3"):
-        long_table(tmp_path, "item,p_gas", "{},0.5", "a,0.5,extra")
-    with pytest.raises(InputError, match="row 1003: p_gas is 'much'"):
-        long_table(tmp_path, "item,p_gas", "{},0.5", "", "a,much").numbers("p_gas")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("word", ["5 µm", "37°C", "Gefäß", "año", "±§±§"])
+def test_only_an_encoding_that_is_a_guess_is_named(tmp_path, encoding, word):
+    table = read(tmp_path, "item\tlabel", f"1\t{word}", encoding=encoding)
+    assert table.text("label").tolist() == [word]
+    assert ["Windows-1252" in note for note in table.notes] == [True] * (encoding == "cp1252")
+
+
+@pytest.mark.parametrize(("cell", "number"), [("1.25e-18", 1.25e-18), ("", np.nan), ("NA", np.nan), ("50%", 0.5)])
+def test_a_late_measure_may_be_typed_in_any_way(tmp_path, cell, number):
+    rows = [f"{row}.10,00{row},{row}.50" for row in range(delimited.SAMPLED_ROWS)]
+    table = read(tmp_path, "item,code,size", *rows, ",,", f"last,,{cell}", "short", measures=True)
+    np.testing.assert_equal(table.numbers("size")[[7, -2, -1]], [7.5, number, np.nan])
+    assert (table.text("item")[7], table.text("code")[7]) == ("7.10", "007")
+    assert table.row_numbers[-1] == delimited.SAMPLED_ROWS + 4

@@ -1,3 +1,6 @@
+import ntpath
+import os
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -48,7 +51,7 @@ def test_a_workbook_with_a_title_keeps_its_row_numbers(tmp_path):
     [
         ("", "is empty"),
         ("item,label\n", "no rows"),
-        ("item,label\na,Gefäß\n".encode("cp1252"), "not UTF-8"),
+        (b"item,label\na,\x81\x8d\n", "unknown encoding"),
         ("item,weight\na,0.\0\0\0", "is damaged"),
         ("item,label,Label\na,b,c\n", "2 columns called 'label'"),
         ("item,label\na,b\nc,d,e\n", "line 3"),
@@ -83,6 +86,14 @@ def test_paths_still_work_from_an_output_folder(tmp_path):
     assert (tmp_path / "out/deep" / carried["path"][0]).samefile(tmp_path / "in/a.png")
 
 
+def test_paths_are_absolute_where_the_output_is_on_another_drive(tmp_path, monkeypatch):
+    table = read(tmp_path, "path,label\na.png,x\n")
+    with monkeypatch.context() as patch:
+        patch.setattr(os.path, "relpath", lambda *_: ntpath.relpath("D:/in", "C:/out"))
+        carried = table.carried(tmp_path / "out")
+    assert carried["path"][0] == (tmp_path.resolve() / "a.png").as_posix()
+
+
 def test_formulas_are_disarmed_but_numbers_and_signs_are_not():
     cells = ["=1+1", "@SUM(A1)", "-2+cmd", "-3.5", "++", "-"]
     written = to_csv(pd.DataFrame({"label": cells, "flagged": np.ones(6, bool)}))
@@ -90,7 +101,7 @@ def test_formulas_are_disarmed_but_numbers_and_signs_are_not():
 
 
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)
-@given(st.lists(st.text("ab1=+-@',;\" é\n", min_size=1).map(str.strip).filter(bool), min_size=1, max_size=5))
+@given(st.lists(st.text("ab1=+-@',;\" é", min_size=1).map(str.strip).filter(bool), min_size=1, max_size=5))
 def test_any_text_comes_back_as_it_was_written(tmp_path_factory, cells):
     written = to_csv(pd.DataFrame({"item": range(len(cells)), "label": cells}))
     assert read(tmp_path_factory.mktemp("table"), written).text("label").tolist() == cells

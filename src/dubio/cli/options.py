@@ -21,6 +21,7 @@ FeaturesFile = Annotated[
     Path | None,
     typer.Option("--features", metavar="FILE", help="An .npy array, a table with an item column, or TABLE itself."),
 ]
+SheetName = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook to read.")]
 SampleRate = Annotated[float | None, typer.Option(metavar="HZ", min=1e-6, help="The sample rate of .npy signals.")]
 Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda, cuda:1 and so on.")]
 Precision = Annotated[str, typer.Option(metavar="NAME", help="auto, float32 or bfloat16.")]
@@ -77,12 +78,13 @@ def table_columns(
     raters: Annotated[list[str] | None, names("Columns that each hold one rater's answers.")] = None,
     abstain: Annotated[list[str] | None, names("Answers that mean: can't tell.")] = None,
     order: Annotated[list[str] | None, names("All the classes, lowest grade first.")] = None,
+    sheet: SheetName = None,
 ) -> "Columns":
     """How to read a label table."""
     from dubio.labels import Columns
 
     renamed = (item_column, path_column, label_column, annotator_column, patient_column, split_column, weight_column)
-    return Columns(*renamed, raters=raters or (), abstain=abstain or (), order=order or ())
+    return Columns(*renamed, raters=raters or (), abstain=abstain or (), order=order or (), sheet=sheet)
 
 
 def training(

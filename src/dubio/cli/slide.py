@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from dubio.cli.cluster import Cluster
-from dubio.cli.options import Device, deciding, grouped, names, training
+from dubio.cli.options import Device, SheetName, deciding, grouped, names, training
 from dubio.cli.shared import Jobs, OutputFolder, Overwrite, announce, running
 
 if TYPE_CHECKING:
@@ -53,11 +53,12 @@ def slide_columns(
     patient_column: Annotated[str | None, typer.Option(metavar="NAME", help="The table's name for patient.")] = None,
     split_column: Annotated[str | None, typer.Option(metavar="NAME", help="The table's name for split.")] = None,
     order: Annotated[list[str] | None, names("All the grades, lowest first.")] = None,
+    sheet: SheetName = None,
 ) -> "Columns":
     """How to read a slide table."""
     from dubio.labels import Columns
 
-    return Columns(label=label_column, patient=patient_column, split=split_column, order=order or ())
+    return Columns(label=label_column, patient=patient_column, split=split_column, order=order or (), sheet=sheet)
 
 
 @app.command()

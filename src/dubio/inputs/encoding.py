@@ -11,7 +11,7 @@ from dubio.base.errors import InputError, listing
 from dubio.inputs.selection import IDENTIFIER, REPEATED_IDENTIFIER, has_identifier_name, numbers_identify, text_fault
 from dubio.tables import Table
 from dubio.tables.dates import DateOrder, find_date_order, is_date, read_dates
-from dubio.tables.gaps import GAPS, NO_MEASUREMENT
+from dubio.tables.gaps import GAPS, NO_MEASUREMENT, gaps_among
 from dubio.tables.measurements import are_measurements, check_decimal_marks, find_unit, plain_numbers, read_measurements
 from dubio.tables.names import category_key
 
@@ -146,8 +146,7 @@ def _repeats(table: Table, name: str) -> bool:
 
 def _read_text(table: Table, name: str, patients: IntArray | None) -> _Feature | str:
     cells = table.coded(name)[1]
-    # Beside "+" or "++", a "-" is a negative result.
-    gaps = GAPS - {"-"} if any(set(cell) == {"+"} for cell in cells) else GAPS
+    gaps = gaps_among(cells)
     categories = tuple(sorted({category_key(cell) for cell in cells if cell.casefold() not in gaps}))
     if not categories:
         return _EMPTY

@@ -15,12 +15,12 @@ from dubio.base.errors import InputError, listing
 from dubio.inputs.encoding import FeaturePreprocessing, encode, fit_encoding
 from dubio.inputs.identities import row_identities
 from dubio.inputs.samples import Preview, Samples
-from dubio.inputs.selection import OWN, own_columns, plain_name
+from dubio.inputs.selection import OWN, own_columns
 from dubio.labels import Sheet
 from dubio.tables import Table, read_table
 from dubio.tables.column import first_rows
 from dubio.tables.gaps import GAPS
-from dubio.tables.names import category_key, tidy_name
+from dubio.tables.names import category_key, plain_name, tidy_name
 from dubio.tables.reading import TableSource
 
 ArraySource = TableSource | Table | Array
@@ -115,9 +115,11 @@ def table_features(
     return Features(values, preprocessing=form)
 
 
-def feature_table(source: ArraySource, renamed: Mapping[str, str] | None = None) -> Table:
+def feature_table(source: ArraySource, renamed: Mapping[str, str] | None = None, sheet: str | None = None) -> Table:
     """The table in a source that is no array. `renamed` has its own names for standard columns."""
-    return source if isinstance(source, Table) else read_table(source, ROLE_COLUMNS, renamed, measures=True)  # type: ignore[arg-type]
+    if isinstance(source, Table):
+        return source
+    return read_table(source, ROLE_COLUMNS, renamed, measures=True, sheet=sheet)  # type: ignore[arg-type]
 
 
 def is_array(source: ArraySource) -> bool:

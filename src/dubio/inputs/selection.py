@@ -8,7 +8,8 @@ import pandas as pd
 
 from dubio.base.arrays import FloatArray, IntArray
 from dubio.tables import Table
-from dubio.tables.reading import PATIENT_NAMES
+from dubio.tables.header import PATIENT_NAMES
+from dubio.tables.names import plain_name
 
 IDENTIFIER, FREE_TEXT, OWN = "an identifier", "free text", "reserved by dubio"
 REPEATED_IDENTIFIER = "an identifier that repeats"
@@ -24,7 +25,7 @@ _OUTPUT_MARKS = {"error_probability", "ask_again", "input_row"}
 # `column_1` and `Unnamed: 0` are a saved DataFrame's index, which in a table sorted by class gives the label away.
 _NAMES_A_ROW = re.compile(
     "|".join(PATIENT_NAMES)
-    + r"|column_1|unnamed_0|row_?names?|(u|uu|p|pt|u?subj)?id|mrn|ssn|seqn"
+    + r"|column_1|unnamed_0|row_?names?|(u|uu|p)?id|ssn|seqn"
     + r"|(.+_)?(patient|first|last|full|family|sur)_?name"
 )
 _NAMES_A_NUMBER = re.compile(
@@ -34,17 +35,6 @@ _NAMES_A_NUMBER = re.compile(
 # With fewer distinct values, all can differ by chance, and an id is more likely a site's or a type's.
 _FEW, _MANY = 8, 20
 _WORDS_OF_PROSE = 3
-
-
-def plain_name(column: str) -> str:
-    """A column's name as lower-case words with underscores between.
-
-    Examples
-    --------
-    >>> plain_name("Sample No."), plain_name("visitID")
-    ('sample_no', 'visit_id')
-    """
-    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=I[Dd]$)", "_", column)).strip("_").casefold()
 
 
 def own_columns(table: Table, classes: Collection[str]) -> list[str]:

@@ -1,6 +1,6 @@
 """The answers in a table's rows, whether class names, raters' columns, scores or counts."""
 
-import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,13 +9,11 @@ from dubio.base.arrays import Array, BoolArray, FloatArray, IntArray
 from dubio.base.errors import InputError, listing
 from dubio.labels.columns import Columns
 from dubio.labels.labels import MAX_CLASSES, class_order, normalised
+from dubio.labels.missing import missing_answers
+from dubio.labels.scores import class_columns
 from dubio.tables import Table
 from dubio.tables.column import Column
 from dubio.tables.names import name_key, tidy_name
-from dubio.tables.reading import CLASS_PREFIXES
-
-# What goes before `p_<class>`: for a model's scores where they are carried along, and for the labels' beside a model's.
-_MODELS, _SET_ASIDE = "model_", "given_"
 
 
 @dataclass(frozen=True)
@@ -30,6 +28,8 @@ class Answers:
         1 for a name, a share for a score, or a count.
     counted
         Whether the amounts came from vote counts.
+    missing
+        Words such as NA that were read as no answer.
     """
 
     row: IntArray
@@ -38,53 +38,23 @@ class Answers:
     amount: FloatArray
     classes: tuple[str, ...]
     counted: bool
+    missing: list[str]
 
 
-def class_columns(table: Table) -> list[str]:
-    """The columns that hold an expert's scores or, failing those, vote counts."""
-    for prefix in ("n_",) if _has_predictions(table) else CLASS_PREFIXES:
-        # One such column alone, like p_value, is no distribution.
-        if len(found := [name for name in table.columns if name.startswith(prefix) and name[2:]]) > 1:
-            return found
-    return []
+def read_answers(table: Table, columns: Columns, certain: Collection[str] = ()) -> Answers:
+    """Every answer in the table. In a row that has both, scores or counts win over the name.
 
-
-def under_predictions(table: Table) -> Table:
-    """A table's columns as they follow new predictions: less an earlier model's, and with its own scores set aside."""
-    table = table.without([name for name in table.columns if name.startswith(f"{_MODELS}p_")])
-    return table.renamed({name: _SET_ASIDE + name for name in table.columns if name.startswith("p_")})
-
-
-def _has_predictions(table: Table) -> bool:
-    """Whether `p_<class>` are a model's. An audit starts with `given`, and its `predicted` comes without scores."""
-    order = {name: at for at, name in enumerate(table.columns)}
-    renamed = any(name.startswith(f"{_MODELS}p_") for name in order)
-    return "predicted" in order and order["predicted"] < order.get("given", len(order)) and not renamed
-
-
-def with_class_columns(table: Table) -> Table:
-    """The table with `p_<class>` for its labels' scores alone, so that no output passes a model's off as labels.
-
-    Headers such as "P gas" count where they name classes and not, say, the P wave.
+    Names that are `certain` are classes even if they look like a gap.
     """
-    if _has_predictions(table):
-        own = {name: name.removeprefix(_SET_ASIDE) for name in table.columns if name.startswith(f"{_SET_ASIDE}p_")}
-        return table.renamed(own | {name: _MODELS + name for name in table.columns if name.startswith("p_")})
-    spaced = {name: f"{name[0].lower()}_{name[2:]}" for name in table.columns if re.match(r"[pPnN][ .-]\S", name)}
-    if len(spaced) < 2 or class_columns(table) or "label" not in table:
-        return table
-    classes = {name_key(name) for name in table.names("label")[1]}
-    prefixes = {new[:2] for new in spaced.values() if name_key(new[2:]) in classes}
-    return table.renamed({old: new for old, new in spaced.items() if new[:2] in prefixes})
-
-
-def read_answers(table: Table, columns: Columns) -> Answers:
-    """Every answer in the table. In a row that has both, scores or counts win over the name."""
     scored = [] if columns.raters else class_columns(table)
     named = [table.find(name) for name in columns.raters] or (["label"] if "label" in table else [])
     codes, names = _read_names(table, named)
     abstain = {name_key(name) for name in columns.abstain}
     score_names = [tidy_name(name[2:]) for name in scored]
+    missing = missing_answers(
+        table, named, names, set(map(name_key, [*certain, *columns.order, *score_names])), abstain
+    )
+    abstain |= set(map(name_key, missing))
     amounts = _read_amounts(table, scored) if scored else np.zeros((len(table), 0))
     counted = bool(scored) and scored[0].startswith("n_")
     classes = _classes(table, score_names, names, abstain, columns)
@@ -92,7 +62,7 @@ def read_answers(table: Table, columns: Columns) -> Answers:
 
     name_labels = np.array([*(position.get(name_key(name), -1) for name in names), -1])[codes]
     if not scored:
-        return Answers(*_entries(name_labels), classes, counted)
+        return Answers(*_entries(name_labels), classes, counted, missing)
     amounts[:, [name_key(name) in abstain for name in score_names]] = 0
     amounts = amounts if counted else normalised(amounts)
     name_labels[amounts.any(axis=1)] = -1
@@ -102,7 +72,7 @@ def read_answers(table: Table, columns: Columns) -> Answers:
     if named:
         entries = tuple(map(np.concatenate, zip(_entries(name_labels), entries, strict=True)))
     row, rater, label, amount = entries
-    return Answers(row, rater, label, amount, classes, counted)
+    return Answers(row, rater, label, amount, classes, counted, missing)
 
 
 def _entries(labels: IntArray) -> tuple[IntArray, IntArray, IntArray, FloatArray]:
@@ -155,11 +125,6 @@ def _classes(
 ) -> tuple[str, ...]:
     scored = {name_key(name): name for name in score_names if name_key(name) not in abstain}
     named = {name_key(name): name for name in names if name_key(name) not in abstain}
-    if scored and named and not scored.keys() & named.keys():
-        raise InputError(
-            f"{table.source} has columns of scores or counts for {listing(scored.values())}, but its labels are "
-            f"{listing(named.values())}. Rename the p_ or n_ columns if they are not about classes."
-        )
     found = scored | named
     if len(found) > MAX_CLASSES:
         raise InputError(

@@ -12,11 +12,12 @@ from dubio.labels.labels import MAX_CLASSES, Labels, normalised, one_hot
 
 
 def labels_from_arrays(
-    y: ArrayLike, count: int, groups: ArrayLike | None = None, weights: ArrayLike | None = None
+    y: ArrayLike, count: int, groups: ArrayLike | None = None, weights: ArrayLike | None = None, order: ArrayLike = ()
 ) -> tuple[Labels, Array]:
     """The labels of `count` items, and the classes as the caller's own values.
 
     `y` holds class names, with None or NaN for an unlabelled item, or (count, classes) scores or vote counts.
+    `order` lists all the classes, of which `y` may lack some.
     """
     values = _with_length(y, count, "y")
     if values.ndim == 1:
@@ -26,6 +27,9 @@ def labels_from_arrays(
         columns = y.columns if isinstance(y, pd.DataFrame) else range(values.shape[1])
         classes = np.array([name.removeprefix("p_") if isinstance(name, str) else name for name in columns])
     labels = Labels.of(distributions, [str(name) for name in classes])
+    if np.size(order):
+        classes = np.asarray(order)
+        labels = labels.with_classes([str(name) for name in classes], "order")
     if groups is not None:
         patients = _with_length(groups, count, "groups").ravel()
         _refuse(pd.isna(patients), "groups is missing")

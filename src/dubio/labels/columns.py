@@ -22,6 +22,8 @@ class Columns:
         Answers that mean "can't tell", and count as no answer.
     order
         All the classes, lowest grade first.
+    sheet
+        The sheet of a workbook, if it is not the first visible one.
     """
 
     item: str | None = None
@@ -34,6 +36,7 @@ class Columns:
     raters: Sequence[str] = ()
     abstain: Sequence[str] = ()
     order: Sequence[str] = ()
+    sheet: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("raters", "abstain", "order"):

@@ -1,22 +1,28 @@
 """The one reader for label tables."""
 
 import os
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, TypeGuard
 
 import numpy as np
 import pandas as pd
 
 from dubio.base.arrays import BoolArray, FloatArray, IntArray, TextArray
-from dubio.base.errors import InputError
-from dubio.labels.answers import Answers, class_columns, read_answers, under_predictions, with_class_columns
+from dubio.base.errors import InputError, listing
+from dubio.labels.answers import Answers, read_answers
 from dubio.labels.columns import ROLES, Columns
 from dubio.labels.folders import read_folder
 from dubio.labels.labels import Labels, Votes, normalised, numbered
+from dubio.labels.scores import class_columns, under_predictions, with_class_columns
 from dubio.labels.splits import SPLIT_NAMES
 from dubio.tables import Table, read_table
 from dubio.tables.column import Column, first_rows
+from dubio.tables.gaps import are_gaps
+from dubio.tables.header import CASE_NAME
+from dubio.tables.names import plain_name
 from dubio.tables.reading import TableSource
 
 LabelSource = TableSource | Table
@@ -39,11 +45,21 @@ class Sheet:
         One row for each item, in the same order: the item's first, less the columns that vary by vote.
     label_columns
         The names, standard and the user's own, of the columns that are about labels and so are no features.
+    roles
+        For each role that a column has, the table's name for that column.
     """
 
     labels: Labels
     table: Table
     label_columns: tuple[str, ...] = ()
+    roles: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences for a summary: which column was taken for each role, and what was guessed or skipped."""
+        roles = [role if name == role else f"{role} from {name}" for role, name in self.roles.items()]
+        lacking = [] if "patient" in self.roles else ["none names patients"]
+        return [f"Columns read: {'; '.join(roles + lacking)}.", *self.table.notes]
 
     def beside(self, frame: pd.DataFrame, to: Path) -> pd.DataFrame:
         """A frame with a row for each item, followed by the table's other columns, for the folder `to`."""
@@ -55,11 +71,16 @@ class Sheet:
         lacking = [
             name for name, own in (("patient", self.labels.patients), ("split", self.labels.split)) if own is None
         ]
-        if not (taken := {name: Column.from_codes(*other.names(name)) for name in lacking if name in other}):
-            return self
-        table = replace(self.table, cells={**self.table.cells, **taken})
-        blamed = replace(table, source=other.source, row_numbers=other.row_numbers)
-        return replace(self, labels=_grouped(self.labels, blamed), table=table)
+        taken = {name: _spelled(other, name) for name in lacking if name in other}
+        notes = tuple(dict.fromkeys([*self.table.notes, *other.notes]))
+        table = replace(self.table, cells={**self.table.cells, **taken}, notes=notes)
+        if not taken:
+            return replace(self, table=table)
+        blamed = _with_lone_cases(replace(other, cells=table.cells))
+        roles = {**self.roles, **{name: f"the features' {other.headers.get(name, name)}" for name in taken}}
+        return replace(
+            self, labels=_grouped(self.labels, blamed), table=replace(table, cells=blamed.cells), roles=roles
+        )
 
 
 def read_labels(
@@ -71,13 +92,15 @@ def read_labels(
     rows of one item, with no annotator, are anonymous votes: never, if their other columns are alike, or always.
     """
     columns = columns or Columns()
-    table = _open(source, columns)
+    table = _open(source, columns, strict=required)
     item_of_row, items = _identify(table)
     firsts = first_rows(item_of_row)
     repeated = len(items) < len(table)
     if repeated and "annotator" not in table:
         _check_repeats(table, items[item_of_row], firsts[item_of_row], "never" if columns.raters else repeats)
-    answers = read_answers(table, columns)
+    # A folder's name is a class whatever it is, and so is one that an audit has written.
+    stating = "label" if _is_folder(source) else "given" if "error_probability" in table else ""
+    answers = read_answers(table, columns, table.names(stating)[1] if stating in table else ())
     if required and not len(answers.row):
         raise InputError(
             f"{table.source} holds no labels. Fill in a label column, or p_<class> or n_<class> columns; "
@@ -95,7 +118,10 @@ def read_labels(
     weights, amounts = _weighed(table, answers, answer_items, len(items))
     votes = Votes(answer_items, annotator, answers.label, amounts, annotators)
 
-    by_item = _by_item(table, item_of_row, firsts)
+    by_item = _with_lone_cases(_by_item(table, item_of_row, firsts))
+    if answers.missing:
+        note = f"Read as no label: {listing(map(repr, answers.missing))}. To keep a class of that name, use --order."
+        by_item = replace(by_item, notes=(*by_item.notes, note))
     labels = Labels(
         items=items,
         classes=answers.classes,
@@ -105,9 +131,13 @@ def read_labels(
         ordered=bool(columns.order),
     )
     own_names = (*columns.renamed.values(), *columns.raters, *class_columns(table))
-    return Sheet(
-        _grouped(labels, by_item), by_item, label_columns=(*(role for role in ROLES if role in table), *own_names)
-    )
+    roles = {role: table.headers.get(role, role) for role in ROLES if role in table}
+    label_columns = (*roles, *own_names)
+    if columns.raters:
+        roles["label"] = listing(columns.raters)
+    elif scored := class_columns(table):
+        roles["votes" if answers.counted else "scores"] = listing(scored)
+    return Sheet(_grouped(labels, by_item), by_item, label_columns, roles)
 
 
 def read_items(source: LabelSource, columns: Columns | None = None) -> Sheet:
@@ -121,11 +151,16 @@ def read_items(source: LabelSource, columns: Columns | None = None) -> Sheet:
     return Sheet(replace(labels, items=table.text(named_by)) if named_by else labels, table)
 
 
-def _open(source: LabelSource, columns: Columns) -> Table:
-    if isinstance(source, str | os.PathLike) and Path(source).is_dir():
+def _is_folder(source: LabelSource) -> TypeGuard[str | os.PathLike[str]]:
+    return isinstance(source, str | os.PathLike) and Path(source).is_dir()
+
+
+def _open(source: LabelSource, columns: Columns, *, strict: bool = False) -> Table:
+    if _is_folder(source):
         return read_folder(Path(source))
     known = [*ROLES, *(name.casefold() for name in columns.raters)]
-    return with_class_columns(source if isinstance(source, Table) else read_table(source, known, columns.renamed))
+    table = source if isinstance(source, Table) else read_table(source, known, columns.renamed, sheet=columns.sheet)
+    return with_class_columns(table, columns.raters, [*columns.abstain, *columns.order], strict=strict)
 
 
 def _identify(table: Table) -> tuple[IntArray, TextArray]:
@@ -138,6 +173,11 @@ def _identify(table: Table) -> tuple[IntArray, TextArray]:
     codes, items = table.coded(column)
     for row in np.flatnonzero(table.cells[column].empty)[:1]:
         raise table.error(row, f"{column} is empty.")
+    shared = np.flatnonzero(np.bincount(codes) > 1)
+    if len(nameless := shared[are_gaps(items[shared])]):
+        raise table.error(
+            np.argmax(codes == nameless[0]), f"{column} is {items[nameless[0]]}. Give each sample a name."
+        )
     return codes, items
 
 
@@ -196,9 +236,23 @@ def _by_item(table: Table, item_of_row: IntArray, firsts: IntArray) -> Table:
     return replace(table, cells={**table.cells, **columns})
 
 
+def _spelled(table: Table, column: str) -> Column:
+    """A column of names with one spelling each, and with NA and the like as empty cells."""
+    codes, names = table.names(column)
+    return Column.from_codes(codes, np.where(are_gaps(names), "", np.array(names, dtype=object)))
+
+
+def _with_lone_cases(table: Table) -> Table:
+    """Where a column like `case.id` stands in for the patients, a row without a case is a patient of its own."""
+    if not re.fullmatch(CASE_NAME, plain_name(table.headers.get("patient", ""))):
+        return table
+    cases = table.cells["patient"]
+    return table.with_text(patient=np.where(cases.empty, "no case " + numbered(len(table)), cases.text))
+
+
 def _agreed(table: Table, column: str, item_of_row: IntArray, firsts: IntArray) -> Column:
     """Each item's value in a column on which all its rows must agree, unless they leave it empty."""
-    cells = table.cells[column] if column == "path" else Column.from_codes(*table.names(column))
+    cells = table.cells[column] if column == "path" else _spelled(table, column)
     if len(firsts) == len(table):
         return cells
     (codes, names), filled, source = cells.coded, np.flatnonzero(~cells.empty), firsts.copy()
@@ -218,7 +272,11 @@ def _read_patients(table: Table) -> Column | None:
     if "patient" not in table or (unnamed := table.cells["patient"].empty).all():
         return None
     for item in np.flatnonzero(unnamed)[:1]:
-        raise table.error(item, "patient is empty, so this sample cannot be kept with its patient's others.")
+        raise table.error(
+            item,
+            f"{table.headers.get('patient', 'patient')} is empty, or NA or the like, so this sample cannot be kept "
+            "with its patient's others. Fill it in, or name another column with --patient-column.",
+        )
     return table.cells["patient"]
 
 

@@ -96,7 +96,7 @@ def _open(source: SlideSource, columns: Columns) -> Table:
     if not paths or (tables and len(paths) > 1):
         raise InputError("Give either one slide table, or slide files.")
     if tables:
-        return read_table(tables[0], _KNOWN, columns.renamed)
+        return read_table(tables[0], _KNOWN, columns.renamed, sheet=columns.sheet)
     return Table.of(pd.DataFrame({"slide": [os.fspath(path) for path in paths]}), "the list of slides")
 
 

@@ -11,7 +11,6 @@ MAX_ROWS = 50_000_000
 MAX_COLUMNS = 100_000
 MAX_SHEET_CELLS = 100_000_000
 
-_FIRST_SHEET = "xl/worksheets/sheet1.xml"
 # Not a cell that is only formatted, whose element is empty.
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>(?!</c>)')
 
@@ -21,21 +20,18 @@ def check_size(path: Path) -> None:
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             _check_bytes(path, sum(part.file_size for part in archive.infolist()))
-            if _FIRST_SHEET in archive.namelist():
-                _check_reach(path, archive.read(_FIRST_SHEET))
+            for part in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
+                _check_reach(path, archive.read(part))
         return
     _check_bytes(path, path.stat().st_size)
 
 
-def check_text(path: Path) -> None:
-    """Refuse a text file of too many rows, or one with zero bytes, at which a parser would cut cells short."""
-    counting, rows = path.stat().st_size > MAX_ROWS, 0
-    with path.open("rb") as file:
-        while block := file.read(2**20):
-            if b"\0" in block:
-                raise InputError(f"{path} is damaged, or is not UTF-8 text. Save it as 'CSV UTF-8' or as xlsx.")
-            if counting and (rows := rows + block.count(b"\n")) > MAX_ROWS:
-                raise InputError(f"{path} has more than {MAX_ROWS:,} rows, the limit for a table.")
+def check_lines(path: Path, rows: int, delimiters: int) -> None:
+    """Refuse a text file of too many rows, or with too many delimiters in one."""
+    if rows > MAX_ROWS:
+        raise InputError(f"{path} has more than {MAX_ROWS:,} rows, the limit for a table.")
+    if delimiters >= MAX_COLUMNS:
+        raise InputError(f"{path} has more than {MAX_COLUMNS:,} columns. Give so many features as an .npy array.")
 
 
 def _check_bytes(path: Path, size: int) -> None:

@@ -1,4 +1,4 @@
-"""Names of classes, patients and people, which are typed in more than one way."""
+"""Names of classes, patients and columns, which are typed in more than one way."""
 
 import re
 import unicodedata
@@ -29,6 +29,22 @@ def name_key(name: str) -> str:
     name = name.removesuffix(".") or name
     # One-letter codes differ by case: in ECG beat labels, A and a are two classes.
     return name if len(name) == 1 else name.casefold()
+
+
+def column_key(column: str) -> str:
+    """What the ways to write one column's name have in common."""
+    return "_".join(column.translate(_INVISIBLE).casefold().replace("-", " ").split())
+
+
+def plain_name(column: str) -> str:
+    """A column's name as lower-case words with underscores between.
+
+    Examples
+    --------
+    >>> plain_name("Sample No."), plain_name("visitID")
+    ('sample_no', 'visit_id')
+    """
+    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=I[Dd]$)", "_", column)).strip("_").casefold()
 
 
 def category_key(cell: str) -> str:

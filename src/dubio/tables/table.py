@@ -4,7 +4,8 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -39,6 +40,12 @@ class Table:
         What its paths are relative to.
     decimal_comma
         Whether the file's form shows that a comma in a number is a decimal point.
+    headers
+        For a column that was given a standard name, the table's own.
+    scores
+        The columns that hold scores or counts of classes, once that has been decided.
+    notes
+        Sentences on what was guessed or skipped in reading it.
     """
 
     cells: Mapping[str, Column]
@@ -46,12 +53,22 @@ class Table:
     source: str
     folder: Path = Path()
     decimal_comma: bool = False
+    headers: Mapping[str, str] = field(default_factory=dict)
+    scores: Sequence[str] | None = None
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, frame: pd.DataFrame, source: str = "the table", folder: Path = Path(), first_row: int = 0) -> Self:
         """A table from a DataFrame in memory."""
         cells = named(source, [str(name) for name in frame.columns], [Column.of(each) for _, each in frame.items()])
         return cls(cells, first_row + np.arange(len(frame)), source, folder)
+
+    @classmethod
+    def under_header(cls, path: Path, header: int, names: Sequence[str], columns: Sequence[Column]) -> Self:
+        """A file's table, whose header is in that row from 0. A nameless column is called by its number, if filled."""
+        kept = [at for at, name in enumerate(names) if name.strip() or not columns[at].empty.all()]
+        cells = named(str(path), [names[at].strip() or f"column_{at + 1}" for at in kept], [columns[at] for at in kept])
+        return cls(cells, header + 2 + np.arange(len(columns[0].cells)), str(path), path.parent)
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -156,7 +173,9 @@ class Table:
         """The columns for an output table in the folder `to`, with paths that work from there."""
         dropped = set(without)
         frame = pd.DataFrame({name: self.text(name) for name in self.columns if name not in dropped})
-        way_back = Path(os.path.relpath(self.folder.resolve(), to.resolve()))
+        way_back = self.folder.resolve()
+        with suppress(ValueError):  # On Windows, no relative path leads to another drive.
+            way_back = Path(os.path.relpath(way_back, to.resolve()))
         for name in set(PATH_COLUMNS) & set(frame.columns):
             frame[name] = [cell and (way_back / cell.replace("\\", "/")).as_posix() for cell in frame[name]]
         return frame.reindex(range(len(self)))

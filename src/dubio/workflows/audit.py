@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dubio.audit import Audit
+from dubio.audit.in_sample import in_sample_warnings
 from dubio.audit.judging import judge
 from dubio.audit.leakage import column_warnings
 from dubio.audit.probabilities import read_probabilities
@@ -120,7 +121,8 @@ def _write(
         audit=audit,
         samples=samples,
         settings=how,
-        lead=column_warnings(samples, audit.labels),
+        lead=column_warnings(samples, audit.labels) if samples else in_sample_warnings(sheet.labels, audit.predictions),
+        notes=sheet.notes,
         reference=audit.reference,
         simulated=is_simulated(sheet.table),
     )

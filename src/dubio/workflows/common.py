@@ -25,8 +25,8 @@ from dubio.inputs.features import (
 )
 from dubio.inputs.selection import OWN
 from dubio.labels import Columns, Labels, LabelSource, Sheet, read_labels
-from dubio.labels.answers import class_columns
 from dubio.labels.copies import COPY_GROUP
+from dubio.labels.scores import class_columns
 from dubio.labels.splits import check_trainable, divisible
 from dubio.metrics import subgroups
 from dubio.models.hub import local_files
@@ -81,8 +81,9 @@ def open_features(features: ArraySource, table: object, columns: Columns | None)
     """A table of features. Where it is the label table itself, its columns have the same roles."""
     paths = [path.resolve() for path in files_among(features, table)]
     same = features is table or (len(paths) == 2 and paths[0] == paths[1])
-    renamed = columns.renamed if same and columns else {}
-    return feature_table(features, {role: name for role, name in renamed.items() if role in ROLE_COLUMNS})
+    columns = columns if same and columns else Columns()
+    renamed = {role: name for role, name in columns.renamed.items() if role in ROLE_COLUMNS}
+    return feature_table(features, renamed, columns.sheet)
 
 
 def read_frame(X: pd.DataFrame, labels: Labels) -> tuple[Features, Labels]:

@@ -83,7 +83,7 @@ def consensus(
         work.write_table("annotators.csv", found.annotator_frame())
         write_json(work.staged / "metrics.json", agreement.as_json() if agreement else {})
         subtitle = Path(sheet.table.source).name
-        return write_votes_report(
+        summary = write_votes_report(
             work.staged / "report.html",
             found,
             agreement,
@@ -91,6 +91,7 @@ def consensus(
             settings=settings,
             simulated=is_simulated(sheet.table),
         )
+        return [*summary, *sheet.notes]
 
     job = Job(
         "consensus",

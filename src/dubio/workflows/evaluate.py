@@ -99,7 +99,7 @@ def evaluate(
             test=evaluation,
             settings={"Model": model.description, "Trained on": str(model.provenance.get("table", "unknown"))},
             lead=remarks,
-            notes=model.decision.described(model.classes),
+            notes=[*model.decision.described(model.classes), *sheet.notes],
             simulated=is_simulated(sheet.table) or model.simulated,
             reference=reference,
             sensitivity=sensitivity,

@@ -1,5 +1,7 @@
 """`find_label_errors`: an audit of arrays in memory."""
 
+import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -7,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from dubio.audit.in_sample import in_sample_warnings
 from dubio.audit.judging import judge
 from dubio.audit.probabilities import read_probabilities
 from dubio.base.arrays import Array
@@ -27,6 +30,7 @@ def find_label_errors(
     *,
     probs: ArrayLike | None = None,
     weights: ArrayLike | None = None,
+    order: Sequence[Any] = (),
     **settings: Any,
 ) -> pd.DataFrame:
     """The rows of `audit.csv`, most doubtful first. An `item` is a row of X, from 0.
@@ -41,13 +45,15 @@ def find_label_errors(
         Each sample's patient. No label is judged by a model that trained on the same patient.
     probs
         Any model's out-of-fold (n, classes) probabilities, with the classes in sorted order.
+    order
+        All the classes, in the order of the columns of `probs`. Needed if one of them is in no label.
     **settings
         The fields of `Settings`, such as `method`, `folds` and `seed`.
     """
     if (X is None) == (probs is None):
         raise InputError("Give either the features X or the probabilities probs.")
     evidence = X if isinstance(X, pd.DataFrame) else _numbers(np.asarray(probs if X is None else X))
-    labels, classes = labels_from_arrays(y, len(evidence), groups, weights)
+    labels, classes = labels_from_arrays(y, len(evidence), groups, weights, order)
     sheet = Sheet(labels, Table({}, np.arange(len(labels)), "X" if probs is None else "probs"))
     chosen = Settings(**settings)
     if probs is None:
@@ -64,6 +70,8 @@ def find_label_errors(
     else:
         check_trainable(labels)
         audit = judge(labels, read_probabilities(evidence, sheet, labels.classes), reference=chosen.reference)
+        for sentence in in_sample_warnings(labels, audit.predictions):
+            warnings.warn(sentence, stacklevel=2)
     own_values = {
         "item": np.arange(len(labels)),
         "given": classes[labels.given],

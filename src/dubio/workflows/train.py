@@ -126,7 +126,7 @@ def _write(
         samples=data.samples,
         settings=described(settings, data.samples, fitted.run.description),
         lead=column_warnings(data.samples, fitted.labels) + ([] if divisible(labels) else [_ONE_PATIENT]),
-        notes=fitted.run.decision.described(labels.classes),
+        notes=[*fitted.run.decision.described(labels.classes), *data.sheet.notes],
         simulated=simulated,
         reference=settings.reference,
         sensitivity=settings.sensitivity,

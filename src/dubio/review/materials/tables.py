@@ -13,8 +13,8 @@ from dubio.base.files import read_json
 from dubio.inputs import Reading, read_samples
 from dubio.inputs.features import INPUT_ROW, read_features
 from dubio.labels import Labels, Sheet, read_labels
-from dubio.labels.answers import class_columns
 from dubio.labels.columns import ROLES
+from dubio.labels.scores import class_columns
 from dubio.results import Workspace
 from dubio.review.docket import Docket, given_names, likeliest, offering
 from dubio.review.materials.material import Material, Showing, cells_of, file_digest

@@ -137,7 +137,7 @@ def _read_table(data: DataSection, size: int | None) -> Material:
 
 def _truth(path: Path, data: DataSection, labels: Labels) -> FloatArray:
     """A second table's labels, matched by item. It names its items as the first does, and may hold only some."""
-    columns = replace(data.columns, annotator=None, patient=None, split=None, weight=None, raters=())
+    columns = replace(data.columns, annotator=None, patient=None, split=None, weight=None, raters=(), sheet=None)
     sheet = read_labels(path, columns)
     trusted = sheet.labels.with_classes(labels.classes, "the table that is trained on")
     rows = pd.Index(labels.items).get_indexer(pd.Index(trusted.items))
