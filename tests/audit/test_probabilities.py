@@ -12,7 +12,7 @@ def test_rounded_probabilities_are_read_but_scores_that_cannot_sum_to_one_are_no
     sheet = read_labels(pd.DataFrame({"label": range(10)}))
     rounded = np.tile([0.094] * 9 + [0.154], (10, 1)).round(2)
     np.testing.assert_allclose(read_probabilities(rounded, sheet).probabilities, rounded / 0.96, rtol=1e-6)
-    with pytest.raises(InputError, match="sum to 0.9 "):
+    with pytest.raises(InputError, match=r"sum to 0\.9 "):
         read_probabilities(np.full((10, 10), 0.09), sheet)
 
 

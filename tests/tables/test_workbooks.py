@@ -29,9 +29,9 @@ def test_the_first_visible_sheet_is_read(tmp_path):
 @pytest.mark.parametrize("first", [[], [["Read me"], ["Made by", "the lab"]], OLD], ids=["empty", "cover", "table"])
 def test_a_table_on_a_later_sheet_must_be_chosen(tmp_path, first):
     path = workbook(tmp_path, First=first, Data=NEW)
-    with pytest.raises(InputError, match="'First' and 'Data'. Name one with --sheet"):
+    with pytest.raises(InputError, match=r"'First' and 'Data'\. Name one with --sheet"):
         read_labels(path)
-    with pytest.raises(InputError, match="no sheet 'Date'. Its sheets are 'First' and 'Data'"):
+    with pytest.raises(InputError, match=r"no sheet 'Date'\. Its sheets are 'First' and 'Data'"):
         read_labels(path, Columns(sheet="Date"))
     sheet, features = read_labelled(path, path, Columns(sheet="data"), Reading())
     assert (sheet.labels.classes, features.values.tolist()) == (("new",), [[50.5]])

@@ -28,7 +28,7 @@ def class_columns(table: Table) -> list[str]:
 def under_predictions(table: Table) -> Table:
     """A table's columns as they follow new predictions: less an earlier model's, and with its own scores set aside."""
     table = table.without(_starting(table, f"{_MODELS}p_"))
-    return table.renamed({name: _SET_ASIDE + name for name in class_columns(table) if name.startswith("p_")})
+    return table.renamed({name: _SET_ASIDE + name for name in _starting(table, "p_")})
 
 
 def with_class_columns(

@@ -42,10 +42,12 @@ def _repeated_headers(table: Table) -> IntArray:
     """As files that were joined end to end have."""
     # Names such as A, B or 0, 1 are also answers, and a nameless column has nothing to repeat.
     names = [name for name in table.columns if re.search(r"[^\W\d_]{2}", name) and not name.startswith("column_")]
+    keys = set(map(column_key, names))
     forms = {form for name in names for form in (name, name.lower(), name.upper(), name.title(), f"\ufeff{name}")}
-    compared = [table.cells[name] for name in names[:_COMPARED_COLUMNS]]
-    matches = sum(pd.Series(each.cells, dtype=object).isin(forms).to_numpy() for each in compared if each.is_text)
-    rows = np.flatnonzero(matches > len(compared) / 2)
+    compared = [table.cells[name] for name in names[:_COMPARED_COLUMNS] if table.cells[name].is_text]
+    likely = np.flatnonzero(sum(pd.Series(each.cells, dtype=object).isin(forms).to_numpy() for each in compared))
+    cells = zip(*(column.text for column in table.take(likely).cells.values()), strict=True)
+    rows = likely[[len(keys.intersection(map(column_key, each))) > len(keys) / 2 for each in cells]]
     found = table.take(rows)
     for name in names if len(rows) else ():
         for at, cell in enumerate(found.text(name)):

@@ -16,7 +16,7 @@ from dubio.tables.table import Table
 def read_sheet(path: Path, markers: Collection[str], sheet: str | None) -> Table:
     """Every row under the header of the named sheet, or else of the first visible one."""
     with pd.ExcelFile(path, engine="calamine") as file:
-        book: CalamineWorkbook = file.book  # type: ignore[assignment]
+        book: CalamineWorkbook = file.book
         sheets = {each.name: each.visible for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet}
         visible = [name for name in sheets if sheets[name] == SheetVisibleEnum.Visible]
         names = [name for name in sheets if column_key(name) == column_key(sheet)][:1] if sheet else visible
