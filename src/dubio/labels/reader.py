@@ -247,7 +247,9 @@ def _with_lone_cases(table: Table) -> Table:
     if not re.fullmatch(CASE_NAME, plain_name(table.headers.get("patient", ""))):
         return table
     cases = table.cells["patient"]
-    return table.with_text(patient=np.where(cases.empty, "no case " + numbered(len(table)), cases.text))
+    # Named after the table, so that they are not taken for another table's patients.
+    alone = f"{Path(table.source).name}, sample " + numbered(len(table))
+    return table.with_text(patient=np.where(cases.empty, alone, cases.text))
 
 
 def _agreed(table: Table, column: str, item_of_row: IntArray, firsts: IntArray) -> Column:
