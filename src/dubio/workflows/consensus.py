@@ -98,7 +98,7 @@ def consensus(
         work.write_table("consensus.csv", sheet.beside(found.item_frame(), work.folder))
         work.write_table("annotators.csv", found.annotator_frame())
         write_json(work.staged / "metrics.json", agreement.as_json() if agreement else {})
-        return write_votes_report(
+        summary = write_votes_report(
             work.staged / "report.html",
             found,
             agreement,
@@ -107,6 +107,7 @@ def consensus(
             settings=settings,
             simulated=is_simulated(sheet.table),
         )
+        return [*summary, *sheet.notes]
 
     job = Job(
         "consensus",

@@ -133,7 +133,8 @@ def _read_table(data: DataSection, size: int | None) -> Material:
     truth, files = labels.distributions, [*read.files]
     if data.truth is not None:
         trusted = read_labels(
-            data.truth, replace(data.columns, annotator=None, patient=None, split=None, weight=None, raters=())
+            data.truth,
+            replace(data.columns, annotator=None, patient=None, split=None, weight=None, raters=(), sheet=None),
         )
         truth = _truth(trusted, data, labels)
         files.append(trusted.table)
