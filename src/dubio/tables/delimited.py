@@ -69,7 +69,7 @@ def read_delimited(path: Path, markers: Collection[str], measures: bool) -> Tabl
     table = Table.under_header(path, header, names, [Column(cells.to_numpy()) for _, cells in frame.items()])
     if b'"' in content:
         _check_quotes(table, delimiter, lines[header])
-    notes = (f"{path.name} {_GUESSED}",) if decoded.encoding == "cp1252" else ()
+    notes = (f"A table {_GUESSED}",) if decoded.encoding == "cp1252" else ()
     return replace(table, decimal_comma=delimiter == ";", notes=notes)
 
 
