@@ -84,9 +84,9 @@ def accuracy(data: Path) -> pd.DataFrame:
 
 
 def features(data: Path) -> pd.DataFrame:
-    """LabelMe with its features, which help on every item since none is held out for testing."""
+    """LabelMe with its features."""
     votes, truth = load(data, "labelme")
-    return scores(ours(votes.assign(split="train"), data / "votes/labelme/features.npy"), truth).to_frame("labelme")
+    return scores(ours(votes, data / "votes/labelme/features.npy"), truth).to_frame("labelme")
 
 
 def judged(panels: Iterable[tuple[pd.DataFrame, pd.Series]]) -> pd.Series:

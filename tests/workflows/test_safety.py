@@ -97,8 +97,12 @@ def test_labels_that_features_helped_to_decide_never_become_test_labels(tmp_path
     trained = dubio.train(panel.folder / "consensus.csv", tmp_path / "run", features=values, **QUICK)
     tested = pd.read_csv(trained.folder / "audit.csv").query("split == 'test'")["item"].to_numpy()
     # Items with the same votes differ only where the features had a say.
-    spreads = agreed.groupby([agreed["item"].isin(tested), votes["A"], votes["B"]])["p_1"].std()
-    assert spreads[True].max() < 1e-9 < 0.01 < spreads[False].max()
+    spreads = agreed[agreed["item"].isin(tested)].groupby([votes["A"], votes["B"]])[["votes_p_1", "p_1"]].std().max()
+    assert spreads["votes_p_1"] < 1e-9 < 0.01 < spreads["p_1"]
+    predicted = dubio.predict(trained, features=values)["p_1"][tested]
+    assert trained.metrics["brier"] == pytest.approx(
+        2 * ((predicted - agreed["votes_p_1"][tested]) ** 2).mean(), abs=1e-4
+    )
 
 
 @pytest.mark.parametrize("folds", [0, 2])

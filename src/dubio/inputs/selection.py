@@ -16,7 +16,7 @@ REPEATED_IDENTIFIER = "an identifier that repeats"
 
 _OWN_COLUMN = re.compile(
     r"error_probability|copy_group|check_order|checked_label|label_weight|reviewed_by|ask_again|simulated"
-    r"|original_(label|item|path|annotator|patient|split)|(model_p|given_p|abstain_[pn])_.+"
+    r"|original_(label|item|path|annotator|patient|split)|(model_p|given_p|votes_p|abstain_[pn])_.+"
 )
 # Any table might have one of these, but only an output has two, or one beside these marks.
 _COMMON_NAMES = {"given", "suggested", "flagged", "predicted", "ambiguous", "refer", "votes"}

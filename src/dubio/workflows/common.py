@@ -35,6 +35,7 @@ from dubio.tables import Table
 from dubio.tables.names import name_key
 from dubio.training.settings import Settings
 from dubio.workflows.copies import copies_file, with_copies
+from dubio.workflows.fairness import with_fair_test_labels
 
 Folder = str | os.PathLike[str]
 
@@ -69,7 +70,7 @@ def read_labelled(
     like: Mapping[str, Any] | None = None,
 ) -> tuple[Sheet, Samples]:
     """A label table and its samples. Patients, copies and a split count too where only the features name them."""
-    sheet, beside = read_labels(table, columns), features
+    sheet, beside = with_fair_test_labels(read_labels(table, columns)), features
     if features is not None and not is_array(features):
         features = open_features(features, table, columns)
         grouping, _ = one_row_each(

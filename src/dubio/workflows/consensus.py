@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from dubio.base.files import write_json
@@ -25,6 +26,7 @@ from dubio.workflows.common import (
     table_name,
     with_split,
 )
+from dubio.workflows.fairness import BY_VOTES
 
 _PRODUCTS = ("consensus.csv", "annotators.csv", "metrics.json", "report.html")
 # The model learns from the consensus, and the consensus from the model.
@@ -49,8 +51,8 @@ def combine_votes(
         A DataFrame or a file with `item`, `label` and, if known, `annotator`; or with a column for each of
         `columns.raters`.
     features
-        The items' features, from which a model learns to give one more opinion. It has no say in the test
-        split, which is drawn here, and returned in a `split` column, unless the votes have one.
+        The items' features, from which a model learns to give one more opinion. A test split is then drawn,
+        unless the votes have one. Its rows also get `votes_p_<class>`, from the votes alone, to test models on.
     columns
         How to read a table that departs from the standard form.
     seed
@@ -64,8 +66,8 @@ def combine_votes(
     (['gas', 'solid'], [2, 2, 1])
     """
     sheet, samples = _read(votes, features, columns, seed)
-    found = _find(sheet.labels, samples, seed)
-    return ConsensusTables(sheet.beside(found.item_frame(), Path()), found.annotator_frame())
+    found, items = _find(sheet.labels, samples, seed)
+    return ConsensusTables(sheet.beside(items, Path()), found.annotator_frame())
 
 
 def consensus(
@@ -80,11 +82,7 @@ def consensus(
 ) -> Output:
     """Write the tables of `combine_votes`, the raters' agreement and a report to a folder."""
     sheet, samples = _read(table, features, columns, seed)
-    found_from = (
-        "The votes and, outside the test split, a model trained on the features in folds"
-        if samples
-        else "The votes alone"
-    )
+    found_from = "The votes, and a model trained on the features in folds" if samples else "The votes alone"
     settings = {
         "Evidence": found_from,
         "Method": "Dawid and Skene's model, with each rater's matrix drawn towards their overall skill and leanings, "
@@ -93,9 +91,9 @@ def consensus(
     }
 
     def make(work: Workspace) -> list[str]:
-        found = _find(sheet.labels, samples, seed)
+        found, items = _find(sheet.labels, samples, seed)
         agreement = rater_agreement(sheet.labels, seed=seed)
-        work.write_table("consensus.csv", sheet.beside(found.item_frame(), work.folder))
+        work.write_table("consensus.csv", sheet.beside(items, work.folder))
         work.write_table("annotators.csv", found.annotator_frame())
         write_json(work.staged / "metrics.json", agreement.as_json() if agreement else {})
         summary = write_votes_report(
@@ -130,13 +128,24 @@ def _read(
     return with_split(replace(data.sheet, labels=labels), labels), data.samples
 
 
-def _find(labels: Labels, samples: Samples | None, seed: int) -> Consensus:
+def _find(labels: Labels, samples: Samples | None, seed: int) -> tuple[Consensus, pd.DataFrame]:
+    """The consensus, and the rows of `consensus.csv`."""
     if samples is None:
-        return find_consensus(labels)
+        found = find_consensus(labels)
+        return found, found.item_frame()
     from dubio.training.fitting import fit
 
     opinion = None
     for _ in track(range(_ROUNDS), "Learning from the features"):
         predictions = fit(samples, with_consensus(labels, opinion), Settings(seed=seed)).predictions
         opinion = predictions.probabilities * predictions.out_of_fold[:, None]
-    return find_consensus(labels, opinion)
+    found, tested = find_consensus(labels, opinion), labels.within("test")
+    if not tested.any():
+        return found, found.item_frame()
+    by_votes, aided = found.labels.distributions, find_consensus(replace(labels, split=None), opinion).labels
+    best = np.where(tested[:, None], aided.distributions, by_votes)
+    found = replace(found, labels=replace(found.labels, distributions=best))
+    columns = {
+        BY_VOTES + name: np.where(tested, own, np.nan) for name, own in zip(labels.classes, by_votes.T, strict=True)
+    }
+    return found, found.item_frame().assign(**columns)

@@ -1,17 +1,33 @@
 """Which of a table's samples are a fair test of a run."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from dubio.base.arrays import BoolArray
-from dubio.labels import Labels
+from dubio.labels import Labels, Sheet, normalised
 from dubio.tables import Table, read_table
 from dubio.tables.names import name_key
 
 # For a run that has no other table with its patients and its split. The model's own files name nobody.
 PATIENTS = "patients.csv"
 _TABLES = ("audit.csv", "tiles.csv", PATIENTS)
+# The columns in which a consensus that features helped to decide keeps its test rows' scores from the votes alone.
+BY_VOTES = "votes_p_"
+
+
+def with_fair_test_labels(sheet: Sheet) -> Sheet:
+    """The sheet, with test labels that no features helped to decide. A label that has since been reviewed stays."""
+    table, labels = sheet.table, sheet.labels
+    if not labels.classes or not all(BY_VOTES + name in table for name in labels.classes):
+        return sheet
+    scores = np.stack([table.numbers(BY_VOTES + name) for name in labels.classes], axis=1)
+    unreviewed = table.text("reviewed_by") == "" if "reviewed_by" in table else True
+    rows = labels.within("test") & unreviewed & ~np.isnan(scores).any(axis=1)
+    return replace(
+        sheet, labels=replace(labels, distributions=np.where(rows[:, None], normalised(scores), labels.distributions))
+    )
 
 
 def patient_tables(run: Path) -> list[Path]:

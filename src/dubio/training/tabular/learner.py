@@ -28,7 +28,8 @@ from dubio.training.tabular.regression import fit_regressions, held_out_logits
 TABULAR_MODELS = ("linear", "mlp", "trees")
 
 # Past this many columns × classes, plain numbers are taken for an encoder's features, where trees are slow and weak.
-_MOST_WEIGHTS = 500
+# So they are past this many rows × columns × classes, for which the folds take about a minute.
+_MOST_WEIGHTS, _MOST_PRODUCTS = 500, 15_000_000
 _MOST_WEIGHTS_FOR_TREES = 5000
 # Where trees leave less than this share of the regression's loss, the columns interact, and a hidden layer is tried.
 _INTERACTING = 0.8
@@ -42,7 +43,8 @@ def is_tabular(features: Features, labels: Labels, settings: Settings) -> bool:
     if settings.model == "trees" and settings.method != "auto":
         raise InputError(f"Trees are not trained with the method {settings.method}. Leave out --method or --model.")
     form = features.preprocessing
-    narrow = settings.method == "auto" and settings.model != "mlp" and form.count * len(labels.classes) <= _MOST_WEIGHTS
+    small = form.count * len(labels.classes) <= min(_MOST_WEIGHTS, _MOST_PRODUCTS / len(features))
+    narrow = small and settings.method == "auto" and settings.model != "mlp"
     return narrow or settings.model == "trees" or bool(form.categories) or bool(np.isnan(features.values).any())
 
 
