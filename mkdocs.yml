@@ -27,6 +27,7 @@ nav:
       - methods.md
       - hardware.md
       - export.md
+      - privacy.md
   - Reference:
       - commands.md
       - python.md
@@ -34,6 +35,7 @@ nav:
       - formulas.md
       - limits.md
   - Benchmarks:
+      - benchmarks/clinical.md
       - benchmarks/training.md
       - benchmarks/audit.md
       - benchmarks/copies.md

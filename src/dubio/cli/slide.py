@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from dubio.cli.cluster import Cluster
-from dubio.cli.options import Device, deciding, grouped, names, training
-from dubio.cli.shared import Jobs, OutputFolder, Overwrite, announce, running
+from dubio.cli.options import Device, SheetName, deciding, grouped, names, training
+from dubio.cli.shared import Jobs, OutputFolder, Overwrite, Pseudonyms, announce, running
 
 if TYPE_CHECKING:
     from dubio.labels import Columns
@@ -53,11 +53,12 @@ def slide_columns(
     patient_column: Annotated[str | None, typer.Option(metavar="NAME", help="The table's name for patient.")] = None,
     split_column: Annotated[str | None, typer.Option(metavar="NAME", help="The table's name for split.")] = None,
     order: Annotated[list[str] | None, names("All the grades, lowest first.")] = None,
+    sheet: SheetName = None,
 ) -> "Columns":
     """How to read a slide table."""
     from dubio.labels import Columns
 
-    return Columns(label=label_column, patient=patient_column, split=split_column, order=order or ())
+    return Columns(label=label_column, patient=patient_column, split=split_column, order=order or (), sheet=sheet)
 
 
 @app.command()
@@ -82,6 +83,7 @@ def train(
     slide_mpp: SlideMpp = None,
     columns: "Columns",
     jobs: Jobs = 1,
+    pseudonyms: Pseudonyms = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Train a grading model on outlined slides. The default method is TNF, which is trained in folds only if asked."""
@@ -102,6 +104,7 @@ def train(
             slide_mpp=slide_mpp,
             columns=columns,
             jobs=jobs,
+            pseudonyms=pseudonyms,
             overwrite=overwrite,
             finetune=finetune,
             **settings,
@@ -125,6 +128,7 @@ def map_(
     precision: Precision = "auto",
     jobs: Jobs = 1,
     cluster: Cluster = None,
+    pseudonyms: Pseudonyms = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Write heat maps, regions for QuPath, a grade for each slide and, given outlines, rectified ones."""
@@ -143,6 +147,7 @@ def map_(
             precision=precision,
             jobs=jobs,
             cluster=cluster,
+            pseudonyms=pseudonyms,
             overwrite=overwrite,
         )
     announce(result)

@@ -18,6 +18,7 @@ from dubio.inputs.sound import check_size, read_sound
 from dubio.tables import Table
 
 _BATCH_VALUES = 2**22
+_MOST_UPSAMPLING = 1000
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,8 @@ def read_signals(
                 row,
                 f"{paths[row]} is at {own_rate:g} Hz, but the rate of {others} is unknown. Train with --sample-rate.",
             )
+        if rate and own_rate and rate / own_rate > min(_MOST_UPSAMPLING, MAX_VALUES / signal.size):
+            raise table.error(row, f"{paths[row]} would be too large at {rate:g} Hz, the rate of {others}.")
         signals.append(_resampled(signal, rate / own_rate) if rate and own_rate and rate != own_rate else signal)
     length = int(np.percentile([signal.shape[1] for signal in signals], 80, method="higher"))
     return Signals(paths, signals, like or SignalPreprocessing(channels, length, rate))

@@ -38,7 +38,7 @@ def doubts_section(findings: Findings) -> Section:
         blocks.append(_ambiguity(audit, audit.ambiguous & audit.labels.labelled))
     if audit.flagged.any():
         blocks.append(Row([_flags_by_class(audit), _commonest_confusions(audit)]))
-    return Section(title, [*blocks, _most_doubtful(findings, audit), *suspect_blocks(audit)])
+    return Section(title, [*blocks, _most_doubtful(findings, audit), *suspect_blocks(audit, findings.names)])
 
 
 def _ambiguity(audit: Audit, ambiguous: BoolArray) -> Text:
@@ -90,22 +90,25 @@ def _most_doubtful(findings: Findings, audit: Audit) -> Block:
 
     rows = pd.Index(findings.labels.items).get_indexer(pd.Index(items))
     previews = [] if findings.samples is None else [findings.samples.preview(int(row)) for row in rows]
+    titles = [findings.names.show("sample", item) for item in items]
     if not any(previews):
-        cells = [[item, *verdict.values()] for item, verdict in zip(items, verdicts, strict=True)]
-        return Grid(["Sample", "Given", "Suggested", "Doubt"], cells, title, caption, text_columns=3)
+        cells = [[item, *verdict.values()] for item, verdict in zip(titles, verdicts, strict=True)]
+        return Grid(["Sample", *verdicts[0]], cells, title, caption, text_columns=3)
     cards = [
         Card(item, verdict, preview_uri(preview) if preview else "")
-        for item, verdict, preview in zip(items, verdicts, previews, strict=True)
+        for item, verdict, preview in zip(titles, verdicts, previews, strict=True)
     ]
     return Gallery(cards, any(preview and preview.kind == "trace" for preview in previews), title, caption)
 
 
 def _verdicts(audit: Audit, shown: IntArray) -> list[dict[str, str]]:
-    classes, flagged, suggested = audit.labels.classes, audit.flagged, audit.suggested
+    """With no flag there is nothing to suggest, so the model's own answer is shown."""
+    classes, flagged = audit.labels.classes, audit.flagged
+    heading, others = ("Suggested", audit.suggested) if flagged.any() else ("Model", audit.predictions.predicted)
     return [
         {
             "Given": classes[audit.labels.given[at]],
-            "Suggested": classes[suggested[at]] if flagged[at] else "no change",
+            heading: classes[others[at]] if flagged[at] or not flagged.any() else "no change",
             "Doubt": chance(audit.error_probability[at])
             + (", ambiguous" if audit.ambiguous is not None and audit.ambiguous[at] else ""),
         }

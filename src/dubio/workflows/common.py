@@ -24,19 +24,22 @@ from dubio.inputs.features import (
     table_features,
 )
 from dubio.inputs.selection import OWN
-from dubio.labels import Columns, Labels, LabelSource, Sheet, read_labels
-from dubio.labels.answers import class_columns
+from dubio.labels import Columns, Labels, LabelSource, Sheet, hold_out, read_labels
 from dubio.labels.copies import COPY_GROUP
+from dubio.labels.scores import class_columns
 from dubio.labels.splits import check_trainable, divisible
 from dubio.metrics import subgroups
 from dubio.models.hub import local_files
-from dubio.results import Job, Workspace
+from dubio.results import Inputs, Job, Workspace
 from dubio.tables import Table
 from dubio.tables.names import name_key
 from dubio.training.settings import Settings
-from dubio.workflows.copies import with_copies
+from dubio.workflows.copies import copies_file, with_copies
+from dubio.workflows.fairness import with_fair_test_labels
 
 Folder = str | os.PathLike[str]
+
+TEST_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -45,17 +48,18 @@ class Data:
 
     sheet: Sheet
     samples: Samples
-    files: Sequence[Path]
+    files: Inputs
 
     @classmethod
     def read(cls, table: LabelSource, features: ArraySource | None, columns: Columns | None, reading: Reading) -> Self:
         """Read them, with their copies marked so that no split separates those."""
         sheet, samples = read_labelled(table, features, columns, reading)
-        return cls(sheet, samples, files_among(table, features))
+        return cls(sheet, samples, inputs_of(sheet, features))
 
-    def job(self, command: str, products: Sequence[str], *options: object) -> Job:
-        """A job that depends on these data and options."""
-        return Job(command, (sheet_content(self.sheet), self.samples.fingerprint, options), products, self.files)
+    def job(self, command: str, products: Sequence[str], *options: object, model: Sequence[Path] = ()) -> Job:
+        """A job that depends on these data and options, and reads the files of a `model` too."""
+        depends_on = (sheet_content(self.sheet), self.samples.fingerprint, options)
+        return Job(command, depends_on, products, [*self.files, *model])
 
 
 def read_labelled(
@@ -66,7 +70,7 @@ def read_labelled(
     like: Mapping[str, Any] | None = None,
 ) -> tuple[Sheet, Samples]:
     """A label table and its samples. Patients, copies and a split count too where only the features name them."""
-    sheet, beside = read_labels(table, columns), features
+    sheet, beside = with_fair_test_labels(read_labels(table, columns)), features
     if features is not None and not is_array(features):
         features = open_features(features, table, columns)
         grouping, _ = one_row_each(
@@ -81,8 +85,9 @@ def open_features(features: ArraySource, table: object, columns: Columns | None)
     """A table of features. Where it is the label table itself, its columns have the same roles."""
     paths = [path.resolve() for path in files_among(features, table)]
     same = features is table or (len(paths) == 2 and paths[0] == paths[1])
-    renamed = columns.renamed if same and columns else {}
-    return feature_table(features, {role: name for role, name in renamed.items() if role in ROLE_COLUMNS})
+    columns = columns if same and columns else Columns()
+    renamed = {role: name for role, name in columns.renamed.items() if role in ROLE_COLUMNS}
+    return feature_table(features, renamed, columns.sheet)
 
 
 def read_frame(X: pd.DataFrame, labels: Labels) -> tuple[Features, Labels]:
@@ -123,6 +128,22 @@ def files_among(*sources: object) -> list[Path]:
     return [Path(source) for source in sources if isinstance(source, str | os.PathLike)]
 
 
+def inputs_of(sheet: Sheet, *arrays: object) -> Inputs:
+    """A label table with all that it names, and the files of its features or probabilities."""
+    files = files_among(*arrays)
+    return [sheet.table, *files, *(copies_file(path) for path in files if path.suffix.lower() == ".npy")]
+
+
+def encoder_files(model: str | None) -> list[Path]:
+    """The files of an encoder that is named by its folder."""
+    return [path for path in local_files(model) if path.is_file()] if model else []
+
+
+def table_name(table: Table) -> str:
+    """What a report calls a table."""
+    return "a folder of classes" if Path(table.source).is_dir() else Path(table.source).name
+
+
 def sheet_content(sheet: Sheet) -> object:
     """All of a sheet that can reach an output, for a job's fingerprint."""
     table = sheet.table
@@ -131,8 +152,7 @@ def sheet_content(sheet: Sheet) -> object:
 
 def model_content(settings: Settings) -> object:
     """The settings, and the files of an encoder that they name by its folder, for a job's fingerprint."""
-    files = local_files(settings.model) if settings.model else ()
-    return replace(settings, device=""), [path for path in files if path.is_file()]
+    return replace(settings, device=""), encoder_files(settings.model)
 
 
 def groups_by(table: Table, columns: Sequence[str]) -> dict[str, TextArray]:
@@ -147,6 +167,12 @@ def groups_by(table: Table, columns: Sequence[str]) -> dict[str, TextArray]:
 def is_simulated(table: Table) -> bool:
     """Whether the table says that any of its samples were simulated."""
     return bool(table.truths("simulated").any())
+
+
+def split_for_training(labels: Labels, seed: int) -> Labels:
+    """The labels with a test split, unless the table has a split of its own."""
+    check_trainable(labels)
+    return hold_out(labels, "test", TEST_SHARE, seed) if labels.split is None else labels
 
 
 def with_split(sheet: Sheet, labels: Labels) -> Sheet:

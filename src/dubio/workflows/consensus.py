@@ -1,8 +1,10 @@
 """Combine several annotators' votes, with the samples' features where there are any."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from dubio.base.files import write_json
@@ -14,7 +16,17 @@ from dubio.metrics import rater_agreement
 from dubio.report import write_votes_report
 from dubio.results import Job, Output, Workspace, produce
 from dubio.training.settings import Settings
-from dubio.workflows.common import Data, Folder, files_among, is_simulated, sheet_content
+from dubio.workflows.common import (
+    Data,
+    Folder,
+    inputs_of,
+    is_simulated,
+    sheet_content,
+    split_for_training,
+    table_name,
+    with_split,
+)
+from dubio.workflows.fairness import BY_VOTES
 
 _PRODUCTS = ("consensus.csv", "annotators.csv", "metrics.json", "report.html")
 # The model learns from the consensus, and the consensus from the model.
@@ -39,7 +51,8 @@ def combine_votes(
         A DataFrame or a file with `item`, `label` and, if known, `annotator`; or with a column for each of
         `columns.raters`.
     features
-        The items' features, from which a model learns to give one more opinion.
+        The items' features, from which a model learns to give one more opinion. A test split is then drawn,
+        unless the votes have one. Its rows also get `votes_p_<class>`, from the votes alone, to test models on.
     columns
         How to read a table that departs from the standard form.
     seed
@@ -52,9 +65,9 @@ def combine_votes(
     >>> items["label"].tolist(), annotators["votes"].tolist()
     (['gas', 'solid'], [2, 2, 1])
     """
-    sheet, samples = _read(votes, features, columns)
-    found = _find(sheet.labels, samples, seed)
-    return ConsensusTables(sheet.beside(found.item_frame(), Path()), found.annotator_frame())
+    sheet, samples = _read(votes, features, columns, seed)
+    found, items = _find(sheet.labels, samples, seed)
+    return ConsensusTables(sheet.beside(items, Path()), found.annotator_frame())
 
 
 def consensus(
@@ -64,10 +77,11 @@ def consensus(
     features: ArraySource | None = None,
     columns: Columns | None = None,
     seed: int = 0,
+    pseudonyms: bool = False,
     overwrite: bool = False,
 ) -> Output:
     """Write the tables of `combine_votes`, the raters' agreement and a report to a folder."""
-    sheet, samples = _read(table, features, columns)
+    sheet, samples = _read(table, features, columns, seed)
     found_from = "The votes, and a model trained on the features in folds" if samples else "The votes alone"
     settings = {
         "Evidence": found_from,
@@ -77,45 +91,61 @@ def consensus(
     }
 
     def make(work: Workspace) -> list[str]:
-        found = _find(sheet.labels, samples, seed)
+        found, items = _find(sheet.labels, samples, seed)
         agreement = rater_agreement(sheet.labels, seed=seed)
-        work.write_table("consensus.csv", sheet.beside(found.item_frame(), work.folder))
+        work.write_table("consensus.csv", sheet.beside(items, work.folder))
         work.write_table("annotators.csv", found.annotator_frame())
         write_json(work.staged / "metrics.json", agreement.as_json() if agreement else {})
-        subtitle = Path(sheet.table.source).name
-        return write_votes_report(
+        summary = write_votes_report(
             work.staged / "report.html",
             found,
             agreement,
-            subtitle=subtitle,
+            subtitle=work.names.show("table", table_name(sheet.table)),
+            names=work.names,
             settings=settings,
             simulated=is_simulated(sheet.table),
         )
+        return [*summary, *sheet.notes]
 
     job = Job(
         "consensus",
         (sheet_content(sheet), samples and samples.fingerprint, seed),
         _PRODUCTS,
-        files_among(table, features),
+        inputs_of(sheet, features),
     )
-    return produce(output, job, make, overwrite=overwrite)
+    return produce(output, job, make, overwrite=overwrite, pseudonyms=pseudonyms)
 
 
-def _read(table: LabelSource, features: ArraySource | None, columns: Columns | None) -> tuple[Sheet, Samples | None]:
+def _read(
+    table: LabelSource, features: ArraySource | None, columns: Columns | None, seed: int
+) -> tuple[Sheet, Samples | None]:
     if features is None:
         return read_labels(table, columns, repeats="always"), None
     data = Data.read(table, features, columns, Reading())
     votes_of(data.sheet.labels)
-    return data.sheet, data.samples
+    # A label that the features helped to decide must never test a model of them, so the test split is fixed here.
+    labels = split_for_training(data.sheet.labels, seed)
+    return with_split(replace(data.sheet, labels=labels), labels), data.samples
 
 
-def _find(labels: Labels, samples: Samples | None, seed: int) -> Consensus:
+def _find(labels: Labels, samples: Samples | None, seed: int) -> tuple[Consensus, pd.DataFrame]:
+    """The consensus, and the rows of `consensus.csv`."""
     if samples is None:
-        return find_consensus(labels)
+        found = find_consensus(labels)
+        return found, found.item_frame()
     from dubio.training.fitting import fit
 
     opinion = None
     for _ in track(range(_ROUNDS), "Learning from the features"):
         predictions = fit(samples, with_consensus(labels, opinion), Settings(seed=seed)).predictions
         opinion = predictions.probabilities * predictions.out_of_fold[:, None]
-    return find_consensus(labels, opinion)
+    found, tested = find_consensus(labels, opinion), labels.within("test")
+    if not tested.any():
+        return found, found.item_frame()
+    by_votes, aided = found.labels.distributions, find_consensus(replace(labels, split=None), opinion).labels
+    best = np.where(tested[:, None], aided.distributions, by_votes)
+    found = replace(found, labels=replace(found.labels, distributions=best))
+    columns = {
+        BY_VOTES + name: np.where(tested, own, np.nan) for name, own in zip(labels.classes, by_votes.T, strict=True)
+    }
+    return found, found.item_frame().assign(**columns)
