@@ -14,7 +14,7 @@ from dubio.base.errors import InputError
 from dubio.inputs.features import load_array
 from dubio.inputs.files import FileSamples, read_each
 from dubio.inputs.samples import Preview
-from dubio.inputs.sound import check_size, read_sound
+from dubio.inputs.sound import MAX_VALUES, check_size, read_sound
 from dubio.tables import Table
 
 _BATCH_VALUES = 2**22
