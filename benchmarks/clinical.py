@@ -179,6 +179,7 @@ def main() -> None:
     parser.add_argument("--tables", type=Path)
     options = parser.parse_args()
     warnings.filterwarnings("ignore", module="sklearn")
+    warnings.filterwarnings("ignore", "Left out of the features")
     for name in options.only:
         print(name, flush=True)
         parts[name](options)

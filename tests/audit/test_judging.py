@@ -111,6 +111,13 @@ def test_one_more_disagreement_never_changes_the_estimate_by_much():
     assert np.abs(np.diff(estimates)).max() < 12
 
 
+def test_copies_whose_labels_conflict_put_a_floor_under_the_range():
+    labels, _, logits = case(200, classes=2, noise=0, gap=1)
+    copies = np.arange(200)
+    copies[np.flatnonzero(labels.given == 0)[:3]] = np.flatnonzero(labels.given == 1)[:3]
+    assert audit_of(replace(labels, copies=copies), logits).wrong_labels.low == 3 / 200
+
+
 def test_a_reference_standard_is_never_doubted():
     labels, _, logits = case(600)
     audit = audit_of(labels, logits, reference=True)

@@ -20,7 +20,8 @@ class WrongLabels:
     Attributes
     ----------
     estimate
-        The mean of the error probabilities. Where the range is wide, it owes more to the prior than to the data.
+        The mean of the error probabilities, or `low` if that is more. Where the range is wide, it owes more to the
+        prior than to the data.
     low, high
         The range that the data allow.
     checked
@@ -73,7 +74,16 @@ class Audit:
     def wrong_labels(self) -> WrongLabels:
         """How many of the labels are wrong in all."""
         estimate, (low, high) = float(self.error_probability[self.labels.labelled].mean()), self.allowed_range
-        return WrongLabels(estimate, min(low, estimate), max(high, estimate))
+        estimate = max(estimate, certain := self._conflicting_share)
+        return WrongLabels(estimate, max(min(low, estimate), certain), max(high, estimate))
+
+    @property
+    def _conflicting_share(self) -> float:
+        """The share of the labels that must be wrong, because copies of one sample cannot have two classes."""
+        if self.reference or self.labels.soft:
+            return 0.0
+        groups = (np.bincount(self.labels.given[each.items]) for each in self.duplicates)
+        return float(sum(counts.sum() - counts.max() for counts in groups) / self.labels.labelled.sum())
 
     @property
     def beats_commonest(self) -> bool:
