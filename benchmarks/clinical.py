@@ -1,6 +1,6 @@
 """The audit and the default model where classes overlap: on real clinical tables, with simulated wrong labels.
 
-Usage: python benchmarks/clinical.py DATA [--only audit model grades wilms busi] [--seeds N] [--tables FOLDER]
+Usage: python benchmarks/clinical.py DATA [--only audit model trained grades wilms busi] [--seeds N] [--tables FOLDER]
 
 cleanlab is no dependency of dubio: install it to run the part called audit. --tables takes any folder of tables
 with a label column, in place of DATA/clinical.
@@ -146,6 +146,17 @@ def grades(options: argparse.Namespace) -> None:
     show(pd.DataFrame(rows).groupby("scatter").agg(["mean", "max"]))
 
 
+def trained(options: argparse.Namespace) -> None:
+    """The flags of `train` on each clean table, whose audit learns from four fifths of the labels."""
+    flagged = {
+        path.stem: [
+            run(dubio.train, path, features=path, seed=seed)[0]["flagged"].mean() for seed in range(options.seeds)
+        ]
+        for path in sorted((options.tables or options.data / "clinical").glob("*.csv"))
+    }
+    show(100 * pd.DataFrame(flagged).T)
+
+
 def wilms(options: argparse.Namespace) -> None:
     """An operating point for a sensitivity of 95%, from weak features and right labels."""
     path, rows = options.data / "wilms/central.csv", []
@@ -171,7 +182,7 @@ def show(table: pd.DataFrame, digits: int = 2) -> None:
 
 def main() -> None:
     """Print each part's tables as they come."""
-    parts = {part.__name__: part for part in (audit, model, grades, wilms, busi)}
+    parts = {part.__name__: part for part in (audit, model, trained, grades, wilms, busi)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))

@@ -15,6 +15,9 @@ _RANDOM, _MISSED, _OVERCALLED, _CONFUSED = 0.45, 0.3, 0.1, 0.15
 # is 1 to 3. The errors of a model itself rise far more steeply.
 _SLOPES = (0.0, 1.5, 3.0)
 _TYPICAL_HARDNESS = 0.4
+# With two classes, a rate for each or one that rises with hardness can mimic any overlap, such as that left by one
+# strong test. So the classes share a rate, and a rising one has this share of its prior.
+_SLOPED_WITH_TWO_CLASSES = 0.1
 # Confusions are counted where the model is seldom wrong: on all but the hardest quarter or so.
 _HARDEST_COUNTED = 0.55
 # How many errors each class's counts start from, at the usual rate and spread evenly over the others.
@@ -67,9 +70,10 @@ def kinds_of_noise(evidence: Evidence) -> list[Mislabelling]:
 
     def confused(slope: float) -> Mislabelling:
         highest = float(expit(logit(guessing) - slope * (1 - _TYPICAL_HARDNESS)))
-        # With two classes, a rate for each could mimic any overlap.
-        by_class = class_log_odds if classes > 2 else alike
-        return Mislabelling(_CONFUSED / len(_SLOPES), confusions, by_class, highest, slope)
+        prior = _CONFUSED / len(_SLOPES)
+        if classes > 2:
+            return Mislabelling(prior, confusions, class_log_odds, highest, slope)
+        return Mislabelling(prior * (_SLOPED_WITH_TWO_CLASSES if slope else 1), confusions, alike, highest, slope)
 
     def into(prior: float, target: int) -> Mislabelling:
         return Mislabelling(prior, np.eye(classes)[[target] * classes], alike, highest_rate=0.5)
