@@ -18,7 +18,7 @@ from dubio.inputs.features import feature_table
 from dubio.labels.arrays import labels_from_arrays
 from dubio.training.fitting import fit
 from dubio.training.settings import Settings
-from dubio.workflows.common import copies_among, read_frame, warn_of_columns
+from dubio.workflows.common import read_frame, warn_of_columns
 
 _SETTINGS = ("method", "model", "balance", "reference", "epochs", "device")
 _NUMBERS = {"dtype": np.float32, "ensure_all_finite": "allow-nan"}
@@ -102,7 +102,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
         settings = Settings(seed=int(seed), **{name: getattr(self, name) for name in _SETTINGS})
-        self.run_ = fit(samples, replace(labels, copies=copies_among(samples)), settings).run
+        self.run_ = fit(samples, replace(labels, copies=samples.copies), settings).run
         return self
 
     def predict_proba(self, X: ArrayLike) -> FloatArray:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from dubio.audit import Audit
 from dubio.audit.leakage import column_warnings
-from dubio.base.arrays import IntArray, TextArray
+from dubio.base.arrays import TextArray
 from dubio.base.errors import InputError
 from dubio.inputs import ArraySource, Features, Reading, Samples, read_samples
 from dubio.inputs.features import (
@@ -116,11 +116,6 @@ def check_auditable(labels: Labels, settings: Settings) -> None:
     check_trainable(labels)
     if not divisible(labels):
         raise InputError("An audit needs 2 or more patients: a label is judged by a model that never saw its patient.")
-
-
-def copies_among(samples: Samples) -> IntArray | None:
-    """A code from 0 that copies share, where they can be known."""
-    return samples.copies
 
 
 def files_among(*sources: object) -> list[Path]:

@@ -20,7 +20,7 @@ from dubio.labels.arrays import labels_from_arrays
 from dubio.labels.splits import check_trainable
 from dubio.tables import Table
 from dubio.training.settings import Settings
-from dubio.workflows.common import check_auditable, copies_among, read_frame, warn_of_columns
+from dubio.workflows.common import check_auditable, read_frame, warn_of_columns
 
 
 def find_label_errors(
@@ -60,7 +60,7 @@ def find_label_errors(
         samples, labels = (
             read_frame(X, labels) if isinstance(X, pd.DataFrame) else (read_features(evidence, sheet), labels)
         )
-        labels = replace(labels, copies=copies_among(samples))
+        labels = replace(labels, copies=samples.copies)
         check_auditable(labels, chosen)
         warn_of_columns(samples, labels)
         from dubio.training.fitting import fit
